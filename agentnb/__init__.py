@@ -1,0 +1,2 @@
+from agentnb import codecs
+from agentnb.core.errors import WriteConflict

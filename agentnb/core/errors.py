@@ -1,0 +1,75 @@
+"""What the kit raises. A bad argument is a plain TypeError or ValueError.
+
+AgentnbError
+├── RunError              a turn failed, and was recorded
+├── AlreadyResumed        the conversation has left that pause
+├── ConversationBusy      a turn is running there
+├── ModelError            a model server failed or refused
+├── StoreError            the file cannot be read or written
+│   └── NoSuchConversation
+├── FrozenError           code edited a snapshot
+└── UnstorableError       a value would not read back as it was written
+"""
+
+from typing import Any, Literal
+
+ModelErrorKind = Literal["auth", "quota", "rate_limit", "bad_request", "server", "network"]
+
+
+class AgentnbError(Exception):
+    """The root of the kit's exceptions."""
+
+
+class RunError(AgentnbError):
+    """A turn failed. `run` is the turn as recorded, and `__cause__` is what went wrong."""
+
+    def __init__(self, message: str, run: Any = None) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class AlreadyResumed(AgentnbError):
+    """A pause is taken once per conversation."""
+
+
+class ConversationBusy(AgentnbError):
+    """A turn is running on the conversation, in this process or another."""
+
+
+class ModelError(AgentnbError):
+    """A model server failed or refused. The message is the provider's own."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        kind: ModelErrorKind = "server",
+        status: int | None = None,
+        retryable: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status
+        self.retryable = retryable
+
+
+class StoreError(AgentnbError):
+    """A store cannot be opened, read or written."""
+
+
+class NoSuchConversation(StoreError, KeyError):
+    """The store has no such conversation, or it was pruned."""
+
+    __str__ = Exception.__str__  # KeyError would quote the sentence
+
+
+class FrozenError(AgentnbError, TypeError):
+    """Code tried to edit a value that the kit handed out."""
+
+
+class UnstorableError(AgentnbError, TypeError):
+    """A value would not read back from a file equal and of its own kind."""
+
+
+class WriteConflict(UserWarning):
+    """Two calls of one batch wrote a slot that has no reducer, so one write was lost."""

@@ -1,0 +1,5 @@
+"""Sizes past which input is refused. Each is far above real use."""
+
+MAX_DEPTH = 100  # containers within containers, in one value
+MAX_BATCH = 10_000  # calls in one model reply
+MAX_TEXT = 50_000_000  # characters in one message or result

@@ -1,0 +1,136 @@
+"""The records that models, tools and users exchange."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple, Protocol
+
+from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.packing import pack
+from agentnb.core.values.snapshot import freeze, hand_out_each, unwrap
+
+Role = Literal["user", "assistant", "tool"]
+Outcome = Literal["ok", "error", "timeout", "rejected", "replied", "cancelled", "unknown"]
+
+
+class Status(StrEnum):
+    """Why a turn stopped."""
+
+    COMPLETED = "completed"
+    PAUSED = "paused"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+    MAX_ROUNDS = "max_rounds"
+    INVALID = "invalid"
+    BLOCKED = "blocked"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def frozen_mapping(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Copy a mapping of storable values into one that nobody can edit."""
+    if isinstance(values, FrozenDict):
+        return values
+    return hand_out_each(unwrap(freeze(pack(dict(values)))), shared=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A model's request to run one tool.
+
+    `id` is the provider's, and may be empty or repeated: a call's identity is its place in the
+    history. `unparsed` holds arguments that were not a JSON object; such a call never runs.
+    """
+
+    name: str
+    args: Mapping[str, Any] = field(default_factory=FrozenDict)
+    id: str = ""
+    unparsed: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.args, FrozenDict):
+            object.__setattr__(self, "args", frozen_mapping(self.args))
+
+
+class Usage(NamedTuple):
+    """What one model request used. None means not known."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Message:
+    """One item of a history.
+
+    A tool's result has `name`, `outcome` and `writes`. The results of an assistant message's
+    `calls` follow it directly, one each, in call order.
+
+    A model's reply may also have `usage`; `cut_off`, the provider's reason if it stopped early;
+    and `native`, whatever that provider needs to see again, such as a signed reasoning block.
+    """
+
+    role: Role
+    text: str = ""
+    calls: Sequence[Call] = ()
+    name: str | None = None
+    outcome: Outcome | None = None
+    writes: Mapping[str, Any] = field(default_factory=lambda: EMPTY)
+    usage: Usage | None = None
+    cut_off: str | None = None
+    native: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if type(self.calls) is not tuple:
+            object.__setattr__(self, "calls", tuple(self.calls))
+
+    def __repr__(self) -> str:
+        shown = ("calls", "name", "outcome", "writes", "cut_off")
+        extras = "".join(
+            f", {name}={getattr(self, name)!r}" for name in shown if getattr(self, name)
+        )
+        return f"Message({self.role!r}, {self.text!r}{extras})"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What a tool returns when it also writes: `value` is for the model, `writes` for the fold."""
+
+    value: Any = None
+    writes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class ToolSpec(Protocol):
+    """What a model is told about a tool."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """A JSON Schema."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatRequest:
+    """One question to a model. A model that streams passes each piece of text to `on_text`."""
+
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    system: str | None = None
+    on_text: Callable[[str], None] | None = field(default=None, repr=False)
+
+
+class Model(Protocol):
+    """Anything that can answer a history.
+
+    Two attributes are optional: `name`, for the frames, and `secrets`, strings that must be kept
+    out of stores and errors.
+    """
+
+    async def complete(self, request: ChatRequest) -> Message: ...

@@ -1,0 +1,1 @@
+"""How values are frozen, stored and compared."""

@@ -1,0 +1,127 @@
+"""Values to and from the plain trees that the log holds.
+
+In a packed tree a scalar is itself, a dict with text keys is a dict, and anything else is
+`[tag, payload]`. Nothing is pickled.
+"""
+
+from typing import Any
+
+from msgspec import msgpack
+
+from agentnb.core.errors import UnstorableError
+from agentnb.core.limits import MAX_DEPTH
+from agentnb.core.values import objects
+from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
+from agentnb.core.values.kinds import kind_of, kind_tagged
+from agentnb.core.values.objects import Classes
+
+Packed = Any
+
+_AS_IS = frozenset({type(None), bool, float, bytes})
+_SEQUENCES = {list: "list", FrozenList: "list", tuple: "tuple"}
+_SETS = {set: "set", FrozenSet: "set", frozenset: "frozenset"}
+
+to_bytes = msgpack.Encoder().encode
+from_bytes = msgpack.Decoder().decode
+
+
+def pack(value: Any, classes: Classes = EMPTY, depth: int = 0) -> Packed:
+    """Copy a value into a packed tree, or raise UnstorableError."""
+    cls = type(value)
+    if cls is str:
+        return value if is_text(value) else ["text", value.encode("utf-8", "surrogatepass")]
+    if cls is int:
+        return value if -(2**63) <= value < 2**64 else ["int", hex(value)]
+    if cls in _AS_IS:
+        return value
+    depth = deeper(depth)
+    if cls is dict or isinstance(value, FrozenDict):
+        if all(map(is_text, value)):
+            return {key: pack(item, classes, depth) for key, item in value.items()}
+        return ["dict", [[pack(part, classes, depth) for part in pair] for pair in value.items()]]
+    if cls in _SEQUENCES:
+        return [_SEQUENCES[cls], [pack(item, classes, depth) for item in value]]
+    if cls in _SETS:  # sorted, so that equal sets are stored once
+        return [_SETS[cls], sorted([pack(item, classes, depth) for item in value], key=to_bytes)]
+    if kind := kind_of(cls):
+        return [kind.tag, pack(kind.dump(value), classes, depth)]
+    return _pack_object(value, classes, depth)
+
+
+def unpack(packed: Packed, classes: Classes = EMPTY) -> Any:
+    """Build an ordinary value, which shares nothing mutable with any other."""
+    cls = type(packed)
+    if cls is dict:
+        return {key: unpack(item, classes) for key, item in packed.items()}
+    if cls is not list:
+        return packed
+    tag, payload = packed
+    match tag:
+        case "list":
+            return [unpack(item, classes) for item in payload]
+        case "tuple":
+            return tuple([unpack(item, classes) for item in payload])
+        case "dict":
+            return {_unpack_key(key, classes): unpack(item, classes) for key, item in payload}
+        case "set" | "frozenset":
+            items = {_unpack_key(item, classes) for item in payload}
+            return items if tag == "set" else frozenset(items)
+        case "text":
+            return payload.decode("utf-8", "surrogatepass")
+        case "int":
+            return int(payload, 16)
+        case "object":
+            name, fields, given = payload
+            fields = unpack(fields, classes)
+            return objects.put_together(classes[name], fields, given) if name in classes else fields
+    return kind_tagged(tag).load(unpack(payload, classes))
+
+
+def same(one: Packed, other: Packed) -> bool:
+    """Compare strictly: 1 is not 1.0, and NaN is NaN."""
+    return to_bytes(one) == to_bytes(other)
+
+
+def is_text(value: object) -> bool:
+    """Is this a str that UTF-8 can hold? One with half a surrogate pair is not."""
+    if type(value) is not str:
+        return False
+    try:
+        return value.isascii() or bool(value.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise UnstorableError(
+            f"The value contains itself, or is nested more than {MAX_DEPTH} deep. Flatten it."
+        )
+    return depth + 1
+
+
+def _pack_object(value: Any, classes: Classes, depth: int) -> Packed:
+    name = type(value).__name__
+    if not objects.is_record_class(type(value)):
+        raise UnstorableError(
+            f"A value of type {name} cannot be stored. Convert it to plain data, such as a dict "
+            "or a list, and keep live objects in the agent's env."
+        )
+    if name not in classes:
+        raise UnstorableError(
+            f"A value of type {name} cannot be read back unless its slot declares the class: "
+            f"Slot(..., type={name}), or a hint that includes it, such as list[{name}]."
+        )
+    fields, given = objects.take_apart(value)
+    return ["object", [name, pack(fields, classes, depth), given]]
+
+
+def _unpack_key(packed: Packed, classes: Classes) -> Any:
+    return _hashable(unpack(packed, classes))
+
+
+def _hashable(key: Any) -> Any:
+    """An object whose class is unknown reads as a dict, and a key cannot be one."""
+    if type(key) is dict:
+        key = tuple(key.values())
+    return tuple(map(_hashable, key)) if type(key) is tuple else key
