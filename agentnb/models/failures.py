@@ -1,0 +1,130 @@
+"""Reading what went wrong, from a status, an error body or a broken connection."""
+
+import html
+import json
+import re
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx
+
+from agentnb.core.errors import ModelError, ModelErrorKind
+
+CHECK_URL = "Check base_url: it usually ends in /v1."
+
+_KINDS: dict[int, ModelErrorKind] = {
+    401: "auth",
+    402: "quota",
+    403: "auth",
+    408: "network",
+    409: "server",
+    429: "rate_limit",
+}
+# An error under HTTP 200 may have only a name to say which status it stands for.
+_STATUSES = {
+    "authentication_error": 401,
+    "context_length_exceeded": 400,
+    "insufficient_quota": 429,
+    "invalid_api_key": 401,
+    "invalid_request_error": 400,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+
+
+def status_error(response: httpx.Response) -> ModelError:
+    """Explain a response that is not a success. Its body must have been read."""
+    status = response.status_code
+    if status < 400:
+        target = response.headers.get("location", "another address").partition("?")[0]
+        message = f"The server redirects to {target}. Redirects are not followed: change base_url."
+        return ModelError(message, kind="bad_request", status=status)
+    error = reported_error(error_body(response.text), status)
+    if status in (404, 405):
+        error.args = (f"{str(error).rstrip('.')}. {CHECK_URL} Check the model's name too.",)
+    if (advice := response.headers.get("x-should-retry")) in ("true", "false"):
+        error.retryable = advice == "true"
+    return error
+
+
+def error_body(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return describe(text)
+
+
+def reported_error(body: Any, status: int | None = None) -> ModelError:
+    """Read a provider's error object. With no `status`, use the one that the object names."""
+    details = _details(body)
+    labels = [str(details.get(field)) for field in ("status_code", "code", "type")]
+    status = status or _named_status(labels)
+    kind = "quota" if "insufficient_quota" in labels else _kind(status)
+    retryable = kind in ("network", "rate_limit", "server")
+    return ModelError(_message(details), kind=kind, status=status, retryable=retryable)
+
+
+def network_error(error: httpx.RequestError) -> ModelError:
+    cause = ": ".join(filter(None, [type(error).__name__, str(error).rstrip(".")]))
+    match error:
+        case httpx.ConnectError() | httpx.ConnectTimeout():
+            message = f"Cannot connect ({cause}). Check base_url, and that the server is running."
+        case httpx.TimeoutException():
+            message = f"The request timed out ({cause}). If the model is slow, raise timeout=."
+        case _:
+            message = f"The connection failed ({cause})."
+    return ModelError(message, kind="network", retryable=True)
+
+
+def describe(body: str) -> str:
+    """Say what a body that is not JSON holds, without a page of markup."""
+    if not body.lstrip().startswith("<"):
+        return body.strip() or "The server sent an empty body."
+    title = re.search("<title[^<>]*>([^<]+)<", body, re.IGNORECASE)
+    return f"The server sent an HTML page{f' ({html.unescape(title[1])})' if title else ''}."
+
+
+def requested_wait(headers: httpx.Headers) -> float | None:
+    """Read how many seconds the server asks to be left alone for."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError):
+            if (seconds := float(headers.get(name, "")) / per_second) >= 0:
+                return seconds
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return max(0.0, mktime_tz(date) - time.time())
+    return None
+
+
+def _details(body: Any) -> dict[str, Any]:
+    match body:
+        case [only]:  # Gemini wraps its error in a list
+            return _details(only)
+        case {"error": dict(inner)}:
+            return inner
+        case dict():
+            return body
+    return {"message": body}
+
+
+def _message(details: dict[str, Any]) -> str:
+    message = details.get("message") or details.get("error") or details.get("detail") or details
+    match details:
+        case {"metadata": {"raw": raw}} if raw:  # OpenRouter's own message says next to nothing
+            return f"{message}: {raw}"
+    return str(message)
+
+
+def _named_status(labels: list[str]) -> int | None:
+    for label in labels:
+        if re.fullmatch("[45][0-9][0-9]", label):
+            return int(label)
+        if label in _STATUSES:
+            return _STATUSES[label]
+    return None
+
+
+def _kind(status: int | None) -> ModelErrorKind:
+    return "server" if status is None or status >= 500 else _KINDS.get(status, "bad_request")

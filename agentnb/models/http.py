@@ -1,0 +1,154 @@
+"""The one HTTP layer: post a body, retry what is worth retrying, and let no key out.
+
+It knows no protocol. A model supplies the path, the body and a function that reads a response.
+"""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+import httpx
+import tenacity
+from httpx_sse import EventSource, ServerSentEvent
+
+from agentnb.core.errors import ModelError
+from agentnb.core.records import Call, Message
+from agentnb.models.clients import lease
+from agentnb.models.endpoint import Endpoint
+from agentnb.models.failures import network_error, requested_wait, status_error
+from agentnb.models.redaction import LiveText
+
+OnText = Callable[[str], None]
+Reader = Callable[[httpx.Response, OnText], Awaitable[Message]]
+
+CONNECT_TIMEOUT_S = 10.0
+MAX_WAIT_S = 120.0  # asked to wait longer, a notebook is better off being told
+MAX_ERROR_LENGTH = 600
+
+_EVENT_STREAM = "text/event-stream"
+_HEADERS = {"content-type": "application/json", "user-agent": "agentnb"}
+_backoff = tenacity.wait_exponential(0.5, max=8) + tenacity.wait_random(0, 0.25)
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    """A failed attempt. It is returned, not raised, so that no unmasked exception is chained."""
+
+    error: ModelError
+    wait: float | None
+    text_shown: bool
+
+    @property
+    def worth_retrying(self) -> bool:
+        # A second attempt would show its text after the first one's.
+        return self.error.retryable and not self.text_shown and (self.wait or 0) <= MAX_WAIT_S
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """One path on one endpoint. It holds no connections, so any loop or thread may use it."""
+
+    endpoint: Endpoint
+    path: str
+    transport: httpx.AsyncBaseTransport | None = field(repr=False)
+    timeout: float | None
+    max_retries: int
+    sleep: Callable[[float], Awaitable[None]]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.transport, httpx.AsyncBaseTransport | None):
+            raise TypeError("transport must be an async httpx transport.")
+        if not (
+            self.timeout is None or (isinstance(self.timeout, int | float) and self.timeout > 0)
+        ):
+            raise ValueError(f"timeout is {self.timeout!r}. Give seconds above 0, or None.")
+        if not (isinstance(self.max_retries, int) and self.max_retries >= 0):
+            raise ValueError(f"max_retries is {self.max_retries!r}. Give a whole number from 0.")
+
+    async def post(self, body: bytes, read: Reader, on_text: OnText | None) -> Message:
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda r: isinstance(r, _Failure) and r.worth_retrying),
+            stop=tenacity.stop_after_attempt(1 + self.max_retries),
+            wait=_next_wait,
+            sleep=self.sleep,
+            retry_error_callback=_last_outcome,
+        )
+        outcome: Message | _Failure = await retrying(self._attempt, body, read, on_text)
+        if isinstance(outcome, _Failure):
+            raise self._public_error(outcome)
+        return outcome
+
+    async def _attempt(
+        self, body: bytes, read: Reader, on_text: OnText | None
+    ) -> Message | _Failure:
+        text = LiveText(self.endpoint.redactor, on_text)
+        try:
+            async with (
+                lease(self.transport) as client,
+                aclosing(await client.send(self._request(body), stream=True)) as response,
+            ):
+                if not response.is_success:
+                    await response.aread()
+                    return _Failure(status_error(response), requested_wait(response.headers), False)
+                reply = await read(response, text.write)
+        except httpx.RequestError as error:
+            return _Failure(network_error(error), None, text.shown)
+        except ModelError as error:
+            return _Failure(error, None, text.shown)
+        text.finish()
+        return self._public_reply(reply)
+
+    def _request(self, body: bytes) -> httpx.Request:
+        # Not client.build_request, which would add cookies from other models' requests.
+        connect = min(self.timeout or CONNECT_TIMEOUT_S, CONNECT_TIMEOUT_S)
+        return httpx.Request(
+            "POST",
+            self.endpoint.url(self.path),
+            headers={**_HEADERS, **self.endpoint.headers},
+            content=body,
+            extensions={"timeout": httpx.Timeout(self.timeout, connect=connect).as_dict()},
+        )
+
+    def _public_reply(self, reply: Message) -> Message:
+        mask = self.endpoint.redactor.mask
+        calls = [
+            Call(mask(c.name), mask(c.args), mask(c.id), mask(c.unparsed)) for c in reply.calls
+        ]
+        return replace(reply, text=mask(reply.text), calls=calls, native=mask(reply.native))
+
+    def _public_error(self, failure: _Failure) -> ModelError:
+        error = failure.error
+        # Masked before it is shortened, or the cut could leave half a key.
+        message = " ".join(self.endpoint.redactor.mask_error(str(error)).split())
+        if len(message) > MAX_ERROR_LENGTH:
+            message = message[:MAX_ERROR_LENGTH] + "..."
+        status = f"status {error.status} from " if error.status else ""
+        wait = f"; retry after {failure.wait:.0f} s" if failure.wait else ""
+        message = f"{message} [{status}{self.endpoint.base_url}{self.path}{wait}]"
+        return ModelError(message, kind=error.kind, status=error.status, retryable=error.retryable)
+
+
+def is_event_stream(response: httpx.Response) -> bool:
+    return _EVENT_STREAM in response.headers.get("content-type", "").lower()
+
+
+def events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent]:
+    """Iterate over a response's server-sent events, which are always UTF-8."""
+
+    async def terminated() -> AsyncIterator[bytes]:
+        async for chunk in response.aiter_bytes():
+            yield chunk
+        yield b"\n\n"  # httpx-sse drops a last event that has no blank line after it
+
+    whole = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=terminated())
+    return EventSource(whole).aiter_sse()
+
+
+def _last_outcome(state: tenacity.RetryCallState) -> _Failure:
+    assert state.outcome is not None
+    failure: _Failure = state.outcome.result()
+    return failure
+
+
+def _next_wait(state: tenacity.RetryCallState) -> float:
+    return _last_outcome(state).wait or _backoff(state)

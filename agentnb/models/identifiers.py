@@ -1,0 +1,57 @@
+"""Tool names and call ids that every provider accepts."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+_MAX_NAME = 64
+_NOT_IN_NAMES = re.compile("[^a-zA-Z0-9_-]")
+_PORTABLE_ID = re.compile("[a-zA-Z0-9]{9}")  # Mistral takes nothing else
+
+
+class ToolNames:
+    """A two-way map between tools' own names and their names on the wire."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._wire: dict[str, str] = {}
+        self._own: dict[str, str] = {}
+        # Legal names claim themselves first, and the order of the tools changes nothing.
+        for name in sorted(names, key=lambda name: (_legal(name) != name, name)):
+            self.to_wire(name)
+
+    def to_wire(self, name: str) -> str:
+        """Map any name: a history may hold calls to tools that are gone, or never existed."""
+        if name not in self._wire:
+            wire = _legal(name)
+            while wire in self._own:
+                digest = hashlib.sha256(ascii((name, wire)).encode()).hexdigest()[:8]
+                wire = f"{_legal(name)[: _MAX_NAME - 9]}_{digest}"
+            self._wire[name], self._own[wire] = wire, name
+        return self._wire[name]
+
+    def from_wire(self, name: str) -> str:
+        return self._own.get(name, name)
+
+
+class CallIds:
+    """Gives the calls of one history unique ids.
+
+    An id depends only on the calls before it, so a history keeps its ids as it grows or forks,
+    and the provider's prompt cache still matches.
+    """
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def assign(self, given: str, *, trusted: bool) -> str:
+        """Keep `given` if it is new, and either portable or `trusted` to suit this provider."""
+        id = given if trusted or _PORTABLE_ID.fullmatch(given) else ""
+        number = len(self._taken)
+        while not id or id in self._taken:
+            id, number = f"c{number:08d}", number + 1
+        self._taken.add(id)
+        return id
+
+
+def _legal(name: str) -> str:
+    return _NOT_IN_NAMES.sub("_", name)[:_MAX_NAME] or "_"
