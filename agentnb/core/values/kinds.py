@@ -2,7 +2,7 @@
 
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
@@ -60,18 +60,37 @@ def _register(kinds: Iterable[Kind]) -> None:
         _by_type[kind.cls] = _by_tag[kind.tag] = kind
 
 
-def _dump_moment(value: datetime | time) -> list[Any]:
-    zone = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
-    return [value.isoformat(), zone, value.fold]
+def storable_zone(zone: tzinfo | None) -> tzinfo | None:
+    """Give the standard library's form of a time zone. Parsers have their own fixed offsets."""
+    if zone is None or type(zone) in (timezone, ZoneInfo):
+        return zone
+    if (offset := zone.utcoffset(None)) is not None:
+        return timezone(offset)
+    raise UnstorableError(
+        f"The time zone {zone!r} cannot be stored. Convert to one such as ZoneInfo('Europe/Paris')."
+    )
 
 
 def _moment(cls: type[datetime] | type[time]) -> Kind:
+    def dump(value: datetime | time) -> list[Any]:
+        return [value.replace(tzinfo=None).isoformat(), storable_zone(value.tzinfo), value.fold]
+
     def load(data: list[Any]) -> datetime | time:
         text, zone, fold = data
-        value = cls.fromisoformat(text)
-        return value.replace(tzinfo=ZoneInfo(zone) if zone else value.tzinfo, fold=fold)
+        return cls.fromisoformat(text).replace(tzinfo=zone, fold=fold)
 
-    return Kind(cls.__name__, cls, _dump_moment, load)
+    return Kind(cls.__name__, cls, dump, load)
+
+
+def _dump_offset(zone: timezone) -> list[Any]:
+    offset, name = zone.utcoffset(None), zone.tzname(None)
+    return [offset] if name == timezone(offset).tzname(None) else [offset, name]
+
+
+def _dump_zone(zone: ZoneInfo) -> str:
+    if zone.key is None:
+        raise UnstorableError("A ZoneInfo read from a file cannot be stored. Use ZoneInfo(name).")
+    return zone.key
 
 
 _FACTORIES: dict[str, Any] = {cls.__name__: cls for cls in (dict, float, int, list, set, str)}
@@ -88,6 +107,8 @@ _register(
     [
         _moment(datetime),
         _moment(time),
+        Kind("offset", timezone, _dump_offset, lambda d: timezone(*d)),
+        Kind("zone", ZoneInfo, _dump_zone, ZoneInfo),
         Kind("date", date, date.isoformat, date.fromisoformat),
         Kind(
             "timedelta",

@@ -18,8 +18,8 @@ from agentnb.core.values.objects import Classes
 Packed = Any
 
 _AS_IS = frozenset({type(None), bool, float, bytes})
-_SEQUENCES = {list: "list", FrozenList: "list", tuple: "tuple"}
-_SETS = {set: "set", FrozenSet: "set", frozenset: "frozenset"}
+_SEQUENCES: dict[type, str] = {list: "list", FrozenList: "list", tuple: "tuple"}
+_SETS: dict[type, str] = {set: "set", FrozenSet: "set", frozenset: "frozenset"}
 
 to_bytes = msgpack.Encoder().encode
 from_bytes = msgpack.Decoder().decode
@@ -112,6 +112,7 @@ def _pack_object(value: Any, classes: Classes, depth: int) -> Packed:
             f"A value of type {name} cannot be read back unless its slot declares the class: "
             f"Slot(..., type={name}), or a hint that includes it, such as list[{name}]."
         )
+    objects.refuse_namesake(type(value), classes[name])
     fields, given = objects.take_apart(value)
     return ["object", [name, pack(fields, classes, depth), given]]
 
@@ -121,7 +122,9 @@ def _unpack_key(packed: Packed, classes: Classes) -> Any:
 
 
 def _hashable(key: Any) -> Any:
-    """An object whose class is unknown reads as a dict, and a key cannot be one."""
+    """An object whose class is unknown reads as plain containers, and a key cannot hold those."""
     if type(key) is dict:
         key = tuple(key.values())
-    return tuple(map(_hashable, key)) if type(key) is tuple else key
+    if type(key) is set:
+        return frozenset(key)
+    return tuple(map(_hashable, key)) if type(key) in (list, tuple) else key

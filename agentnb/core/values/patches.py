@@ -6,16 +6,21 @@ objects are skipped unread. `apply` gives the new held value, which shares those
 
 import operator
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
 
 from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
 from agentnb.core.values.objects import Classes
-from agentnb.core.values.packing import Packed, deeper, pack, to_bytes
+from agentnb.core.values.packing import Packed, deeper, from_bytes, pack, same, to_bytes
 from agentnb.core.values.snapshot import Held, Mixed, Sealed, any_sealed, freeze, unwrap
 
 MISSING: Any = object()  # the old value of what did not exist
+
+_EXACT = (str, int, bytes)  # two values of one of these types are the same if they are equal
+_THAWED: dict[type, type] = {FrozenDict: dict, FrozenList: list, FrozenSet: set}
+_SHIFTS_TRIED = 16  # places where a window may start; each try can read the whole list
 
 
 class _Patch(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -82,21 +87,22 @@ def diff(old: Held, new: Any, classes: Classes = EMPTY, depth: int = 0) -> Patch
     if old is new:
         return None
     old = unwrap(old)
-    before, after = type(old), type(new)
-    if before is after and after in (str, int, bytes) and old == new:
-        return None
-    if before is FrozenDict and (after is dict or isinstance(new, FrozenDict)) and old:
+    cls = _plain_type(new)
+    if cls is not _plain_type(old):
+        packed = pack(new, classes, depth)
+        return None if type(old) is Sealed and to_bytes(packed) == old.body else Put(packed)
+    if cls in _EXACT:
+        if cls is str and len(new) > len(old) > 32 and new.startswith(old):
+            return Suffix(pack(new[len(old) :]))
+        return None if old == new else Put(pack(new))
+    if cls is dict and old:
         return _diff_dict(old, new, classes, depth)
-    if (before, after) in ((FrozenList, list), (FrozenList, FrozenList), (tuple, tuple)) and old:
+    if cls in (list, tuple) and old:
         return _diff_sequence(old, new, classes, deeper(depth))
-    if before is FrozenSet and after in (set, FrozenSet) and len(old & new) > len(old) // 2:
-        added = pack(new - old, classes, depth)
-        if type(freeze(added)) is FrozenSet:
-            return Members(added, pack(old - new))
-    if before is after is str and len(old) > 32 and new.startswith(old):
-        return Suffix(pack(new[len(old) :]))
+    if cls is set and (members := _diff_set(old, new, classes, depth)):
+        return members
     packed = pack(new, classes, depth)
-    return None if before is Sealed and to_bytes(packed) == old.body else Put(packed)
+    return None if same(packed, pack(old)) else Put(packed)
 
 
 def apply(old: Held, patch: Patch) -> Held:
@@ -106,11 +112,11 @@ def apply(old: Held, patch: Patch) -> Held:
         case Put(value):
             return freeze(value)
         case Edit(changed, removed):
-            items = dict(unwrap(old))
+            fresh = _apply_by_key(unwrap(old), changed)
+            items = unwrap(old) | fresh
             for key in removed:
                 del items[freeze(key)]
-            fresh = _apply_by_key(unwrap(old), changed)
-            return _wrap(FrozenDict(items | fresh), old, fresh.values())
+            return _wrap(FrozenDict(items), old, fresh.values())
         case Pick(kept):
             fresh = _apply_by_key(unwrap(old), kept)
             return _wrap(FrozenDict(fresh), None, fresh.values())
@@ -122,48 +128,101 @@ def apply(old: Held, patch: Patch) -> Held:
             return old + freeze(text)
 
 
+def _plain_type(value: Any) -> type:
+    return dict if isinstance(value, FrozenDict) else _THAWED.get(type(value), type(value))
+
+
 def _diff_dict(old: FrozenDict, new: dict[Any, Any], classes: Classes, depth: int) -> Patch:
     inner = deeper(depth)
-    kept = [key for key in old if key in new] if 2 * len(new) > len(old) else None
-    in_place = kept is not None and list(new)[: len(kept)] == kept
+    removed = _removed_keys(old, new, classes)
     changes = []
     for key, item in new.items():
         was = old.get(key, MISSING)
         patch = None if was is item else diff(was, item, classes, inner)
-        if patch is not None or not in_place:
+        if patch is not None or removed is None:
             changes.append((key, patch))
-    removed = list(old.keys() - new.keys()) if in_place and len(kept or ()) < len(old) else []
-    if in_place and not changes and not removed:
+    if removed == [] and not changes:
         return None
-    if not all(_findable(key, classes) for key in [*removed, *(key for key, _ in changes)]):
+    if not _findable([*(removed or ()), *(key for key, _ in changes)], classes, inner):
         return Put(pack(new, classes, depth))
     packed = [(pack(key), patch) for key, patch in changes]
-    return Edit(packed, [pack(key) for key in removed]) if in_place else Pick(packed)
+    return Pick(packed) if removed is None else Edit(packed, [pack(key) for key in removed])
 
 
-def _findable(key: Any, classes: Classes) -> bool:
-    """Will the key, once read back, find its item? NaN and users' objects will not."""
-    return type(key) is str or freeze(pack(key, classes)) == key
+def _removed_keys(old: FrozenDict, new: dict[Any, Any], classes: Classes) -> list[Any] | None:
+    """List the keys that are gone, or give None unless most keys stay, and in their order."""
+    if len(new) >= len(old) and all(map(operator.is_, old, new)):
+        return []
+    if 2 * len(new) <= len(old):
+        return None
+    kept = (key for key in old if key in new)
+    # Equality is not enough: 1, 1.0 and True find the same item.
+    if any(diff(was, key, classes) for was, key in zip(kept, new, strict=False)):
+        return None
+    return [key for key in old if key not in new]
+
+
+def _findable(keys: Iterable[Any], classes: Classes, depth: int) -> bool:
+    """Will each key, once read back, find its item? NaN and users' objects will not."""
+    return all(
+        type(key) in _EXACT or key in {freeze(from_bytes(to_bytes(pack(key, classes, depth))))}
+        for key in keys
+    )
+
+
+def _diff_set(old: FrozenSet, new: set[Any], classes: Classes, depth: int) -> Members | None:
+    """Give the members that came and went, or None if the set is better written whole."""
+    # By identity, because 1, 1.0 and True are one member to a set.
+    before, after = set(map(id, old)), set(map(id, new))
+    added = {member for member in new if id(member) not in before}
+    removed = {member for member in old if id(member) not in after}
+    if before == after or 2 * len(removed) >= len(old):
+        return None
+    if not _findable([*added, *removed], classes, deeper(depth)):
+        return None
+    return Members(pack(added), pack(removed))
 
 
 def _diff_sequence(old: Sequence[Any], new: Sequence[Any], classes: Classes, depth: int) -> Patch:
-    start = len(old) if len(new) >= len(old) and all(map(operator.is_, old, new)) else 0
-    moved = {id(item): i for i, item in enumerate(old)} if not start and len(new) > 1 else {}
-    parts: list[Span | Item | Put] = [Span(0, start)] if start else []
-    for index, item in enumerate(new[start:], start):
-        last = parts[-1] if parts else None
-        follows = last.stop if isinstance(last, Span) and last.stop < len(old) else index
+    head = _shared_head(old, new)
+    start = head.stop - head.start
+    places = _places(old) if start < min(len(old), len(new)) else {}
+    parts: list[Span | Item | Put] = [head] if start else []
+    follows = head.stop
+    for item in new[start:]:
         was = old[follows] if follows < len(old) else MISSING
-        source = follows if was is item else moved.get(id(item))
-        if source is None and (patch := diff(was, item, classes, depth)) is not None:
-            parts.append(patch if isinstance(patch, Put) else Item(follows, patch))
-            continue
-        source = follows if source is None else source
-        if isinstance(last, Span) and last.stop == source:
-            parts[-1] = Span(last.start, source + 1)
+        source = follows if was is item else places.get(id(item))
+        patch = diff(was, item, classes, depth) if source is None else None
+        if isinstance(patch, Put) and places:  # a sealed item that moved is known by its bytes
+            source = places.get(to_bytes(patch.value))
+        if source is not None or patch is None:
+            follows = follows if source is None else source
+            _keep(parts, follows)
         else:
-            parts.append(Span(source, source + 1))
+            parts.append(patch if isinstance(patch, Put) else Item(follows, patch))
+        follows += 1
     return None if parts == [Span(0, len(old))] else Splice(parts)
+
+
+def _shared_head(old: Sequence[Any], new: Sequence[Any]) -> Span:
+    """Find the end of `old` at the start of `new`: all of it after an append, less in a window."""
+    starts = (index for index, item in enumerate(old) if item is new[0]) if new else ()
+    for start in islice(starts, _SHIFTS_TRIED):
+        if all(map(operator.is_, old[start:] if start else old, new)):
+            return Span(start, min(len(old), start + len(new)))
+    return Span(0, 0)
+
+
+def _places(items: Sequence[Held]) -> dict[int | bytes, int]:
+    return {item.body if type(item) is Sealed else id(item): i for i, item in enumerate(items)}
+
+
+def _keep(parts: list[Span | Item | Put], index: int) -> None:
+    last = parts[-1] if parts else None
+    if isinstance(last, Span) and last.stop == index:
+        parts[-1] = Span(last.start, index + 1)
+    else:
+        parts.append(Span(index, index + 1))
 
 
 def _apply_by_key(old: FrozenDict, patches: list[tuple[Packed, Patch]]) -> dict[Any, Held]:
@@ -186,4 +245,7 @@ def _splice(old: Held, parts: list[Span | Item | Put]) -> Held:
 
 
 def _wrap(container: Any, old: Held, fresh: Iterable[Held]) -> Held:
-    return Mixed(container) if type(old) is Mixed or any_sealed(fresh) else container
+    """Mark a container that has a sealed value inside. Old parts are read only if one had."""
+    if type(old) is Mixed:
+        fresh = container.values() if type(container) is FrozenDict else container
+    return Mixed(container) if any_sealed(fresh) else container
