@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Protocol
 
 from agentnb.core.values.frozen import EMPTY, FrozenDict
-from agentnb.core.values.packing import pack
+from agentnb.core.values.objects import Classes
+from agentnb.core.values.packing import Packed, pack
 from agentnb.core.values.snapshot import freeze, hand_out_each, unwrap
 
 Role = Literal["user", "assistant", "tool"]
@@ -28,11 +29,9 @@ class Status(StrEnum):
         return repr(self.value)
 
 
-def frozen_mapping(values: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Copy a mapping of storable values into one that nobody can edit."""
-    if isinstance(values, FrozenDict):
-        return values
-    return hand_out_each(unwrap(freeze(pack(dict(values)))), shared=True)
+def read_mapping(packed: Packed, classes: Classes = EMPTY) -> Mapping[str, Any]:
+    """Build, from a packed dict, a mapping that nobody can edit."""
+    return hand_out_each(unwrap(freeze(packed)), lambda key: classes, shared=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +49,7 @@ class Call:
 
     def __post_init__(self) -> None:
         if not isinstance(self.args, FrozenDict):
-            object.__setattr__(self, "args", frozen_mapping(self.args))
+            object.__setattr__(self, "args", read_mapping(pack(dict(self.args))))
 
 
 class Usage(NamedTuple):

@@ -1,0 +1,32 @@
+"""Models. Anything with `async def complete(request) -> Message` is one."""
+
+from typing import TYPE_CHECKING, Any
+
+from agentnb.core.records import Model
+from agentnb.models.scripted import Scripted, call
+
+if TYPE_CHECKING:
+    from agentnb.models.openai_chat import OpenAIChat
+
+__all__ = ["OpenAIChat", "Scripted", "call"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "OpenAIChat":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from agentnb.models.openai_chat import OpenAIChat  # httpx is slow to import
+
+    return OpenAIChat
+
+
+def model_named(text: str) -> Model:
+    """Build the model that a string such as "openai:NAME" stands for."""
+    provider, _, name = text.partition(":")
+    if provider != "openai" or not name:
+        raise ValueError(
+            'A model given as text reads "openai:NAME". For another server that speaks '
+            "OpenAI's protocol, use OpenAIChat(name, base_url=...)."
+        )
+    from agentnb.models.openai_chat import OpenAIChat
+
+    return OpenAIChat(name)

@@ -1,0 +1,35 @@
+"""Where two states differ, path by path."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from agentnb.core.values.frozen import FrozenDict, FrozenList
+from agentnb.core.values.patches import MISSING
+from agentnb.core.values.snapshot import Held, unwrap
+
+
+class Difference(NamedTuple):
+    path: tuple[Any, ...]
+    values: tuple[Held, ...]  # one for each state, MISSING where the path does not exist
+
+
+def differences(*values: Held, path: tuple[Any, ...] = ()) -> Iterator[Difference]:
+    """Yield the deepest paths at which held values disagree. Shared parts are not read."""
+    first = values[0]
+    if all(value is first for value in values):
+        return
+    parts = [unwrap(value) for value in values]
+    kinds = set(map(type, parts))
+    if kinds == {FrozenDict}:
+        for key in dict.fromkeys(key for part in parts for key in part):
+            yield from differences(*(part.get(key, MISSING) for part in parts), path=(*path, key))
+    elif kinds == {FrozenList}:
+        for index, items in enumerate(zip_longest(*parts, fillvalue=MISSING)):
+            yield from differences(*items, path=(*path, index))
+    elif len(kinds) > 1 or not all(_equal(value, first) for value in values):
+        yield Difference(path, values)
+
+
+def _equal(one: Held, other: Held) -> bool:
+    return one is other or repr(one) == repr(other) or bool(one == other)  # NaN has one repr

@@ -1,0 +1,59 @@
+"""`x.frames`: the log as tidy DataFrames."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from agentnb.analysis.scopes import Scope
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Frames:
+    """Seven tables, each built anew when read, with the same columns and dtypes when empty."""
+
+    def __init__(self, scopes: Sequence[Scope]) -> None:
+        self._scopes = scopes
+
+    @property
+    def calls(self) -> "DataFrame":
+        """One row per tool call."""
+        return self._build("calls")
+
+    @property
+    def batches(self) -> "DataFrame":
+        """One row per batch."""
+        return self._build("batches")
+
+    @property
+    def writes(self) -> "DataFrame":
+        """One row per write."""
+        return self._build("writes")
+
+    @property
+    def decisions(self) -> "DataFrame":
+        """One row per verdict of a gate or a reviewer."""
+        return self._build("decisions")
+
+    @property
+    def messages(self) -> "DataFrame":
+        """One row per message."""
+        return self._build("messages")
+
+    @property
+    def requests(self) -> "DataFrame":
+        """One row per model request."""
+        return self._build("requests")
+
+    @property
+    def runs(self) -> "DataFrame":
+        """One row per turn, with a `state.NAME` column for each slot."""
+        return self._build("runs")
+
+    def __repr__(self) -> str:
+        return "<Frames: calls, batches, writes, decisions, messages, requests, runs>"
+
+    def _build(self, name: str) -> "DataFrame":
+        from agentnb.analysis.tables import build  # pandas is slow to import
+
+        return build(name, self._scopes)

@@ -1,0 +1,249 @@
+"""The rows of each frame. A row's fields are its frame's columns, and their types its dtypes."""
+
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import Any, NamedTuple, NewType
+
+from agentnb.analysis.scopes import Scope
+from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
+from agentnb.core.log.nodes import Batch, Node, replay, written
+from agentnb.core.log.rows import split_id
+from agentnb.core.records import Status, Usage, read_mapping
+from agentnb.core.values.snapshot import hand_out, hand_out_each
+
+Moment = NewType("Moment", float)  # seconds since the epoch
+
+
+class CallRow(NamedTuple):
+    turn: int
+    batch: str
+    round: int
+    position: int
+    tool: str
+    args: Any
+    outcome: str
+    result: str | None = None
+    error_class: str | None = None
+    attempts: int | None = 0
+    started: Moment | None = None
+    duration_s: float | None = None
+    barrier_wait_s: float | None = None
+    traceback: str | None = None
+
+
+class BatchRow(NamedTuple):
+    turn: int
+    batch: str
+    round: int
+    calls: int
+    serial: bool
+    wall_s: float | None
+    busy_s: float | None
+    speedup: float | None
+    straggler: str | None
+
+
+class WriteRow(NamedTuple):
+    turn: int
+    batch: str
+    round: int
+    position: int
+    tool: str
+    slot: str
+    value: Any
+    before: Any
+    after: Any
+    overwritten: bool
+    folded: bool
+
+
+class DecisionRow(NamedTuple):
+    turn: int
+    batch: str
+    round: int
+    position: int
+    tool: str
+    decision: str
+    by: str
+    text: str | None
+    proposed_args: Any
+    args: Any
+    waited_s: float | None
+
+
+class MessageRow(NamedTuple):
+    turn: int
+    number: int
+    role: str
+    text: str
+    tool: str | None
+    outcome: str | None
+
+
+class RequestRow(NamedTuple):
+    turn: int
+    round: int
+    model: str | None
+    started: Moment | None
+    duration_s: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    failed: bool
+
+
+class RunRow(NamedTuple):
+    turn: int
+    status: str
+    text: str
+    error: str | None
+    rounds: int
+    calls: int
+    duration_s: float | None
+    state: Mapping[str, Any]  # becomes a column for each slot
+
+
+def calls(scope: Scope) -> Iterator[CallRow]:
+    for node, batch, barrier in _barriers(scope):
+        name = batch_name(batch)
+        for position, ending in enumerate(barrier.endings):
+            yield CallRow(
+                *(node.turn, name, batch.round, position, batch.calls[position].name),
+                read_mapping(batch.args(position)),
+                *(ending.outcome, ending.text, ending.error_class, ending.attempts),
+                *_timing(barrier, ending),
+                ending.traceback,
+            )
+    if (pause := scope.waiting) and (held := pause.batch):
+        for position, call in enumerate(held.calls):
+            args = read_mapping(held.args(position))
+            yield CallRow(
+                pause.turn, batch_name(held), held.round, position, call.name, args, "waiting"
+            )
+
+
+def batches(scope: Scope) -> Iterator[BatchRow]:
+    for node, batch, barrier in _barriers(scope):
+        ran = [
+            (e.seconds, c.name)
+            for e, c in zip(barrier.endings, batch.calls, strict=True)
+            if e.seconds is not None
+        ]
+        wall = barrier.seconds
+        busy = None if wall is None else sum(seconds for seconds, _ in ran)
+        yield BatchRow(
+            *(node.turn, batch_name(batch), batch.round, len(batch.calls), barrier.serial),
+            *(wall, busy, busy / wall if wall and busy else None),
+            max(ran)[1] if ran else None,
+        )
+    if (pause := scope.waiting) and (held := pause.batch):
+        yield BatchRow(
+            pause.turn, batch_name(held), held.round, len(held.calls), False, None, None, None, None
+        )
+
+
+def writes(scope: Scope) -> Iterator[WriteRow]:
+    for node, batch, barrier, snapshot in _folds(scope):
+        state = dict(snapshot)
+        afters = {(position, slot): after for position, slot, after in replay(barrier, snapshot)}
+        last = {step.slot: step.position for step in barrier.steps if not step.reduced}
+        for position, ending in enumerate(barrier.endings):
+            for slot, value in written(ending, snapshot).items():
+                before = state.get(slot)
+                state[slot] = afters.get((position, slot), before)
+                yield WriteRow(
+                    *(node.turn, batch_name(batch), batch.round, position),
+                    *(batch.calls[position].name, slot),
+                    *(hand_out(value), hand_out(before), hand_out(state[slot])),
+                    overwritten=last.get(slot, position) != position,
+                    folded=bool(barrier.steps),
+                )
+
+
+def decisions(scope: Scope) -> Iterator[DecisionRow]:
+    for node in scope.nodes:
+        if not (isinstance(node.entry, Gated) and (batch := node.batch)):
+            continue
+        for verdict in node.entry.verdicts:
+            if verdict.by is not None:
+                yield DecisionRow(
+                    *(node.turn, batch_name(batch), batch.round, verdict.position),
+                    *(batch.calls[verdict.position].name, verdict.decision, verdict.by),
+                    verdict.text,
+                    read_mapping(batch.proposed(verdict)),
+                    read_mapping(batch.args(verdict.position)),
+                    verdict.waited,
+                )
+
+
+def messages(scope: Scope) -> Iterator[MessageRow]:
+    for node in scope.nodes:
+        for number in range(len(node.parent.history), len(node.history)):
+            said = node.history[number]
+            yield MessageRow(node.turn, number, said.role, said.text, said.name, said.outcome)
+
+
+def requests(scope: Scope) -> Iterator[RequestRow]:
+    for node in scope.nodes:
+        if isinstance(answer := node.entry, Answer):
+            started = None if answer.at is None else Moment(answer.at)
+            yield RequestRow(
+                *(node.turn, node.parent.rounds, answer.model, started, answer.seconds),
+                *(answer.usage or Usage()),
+                failed=answer.text is None,
+            )
+
+
+def runs(scope: Scope) -> Iterator[RunRow]:
+    return map(run, scope.ends)
+
+
+def run(end: Node) -> RunRow:
+    """Sum up the turn that stopped at `end`. Its duration is its model requests and batches."""
+    stop: Stop = end.stop
+    entries = [node.entry for node in takewhile(lambda n: type(n.entry) is not Turn, end.back())]
+    times = [
+        e.seconds for e in entries if isinstance(e, Answer | Barrier) and e.seconds is not None
+    ]
+    return RunRow(
+        *(end.turn, stop.status.value, end.text),
+        error=stop.reason if stop.status is Status.ERROR else None,
+        rounds=end.rounds - (stop.status is Status.MAX_ROUNDS),
+        calls=sum(len(entry.calls) for entry in entries if isinstance(entry, Answer)),
+        duration_s=sum(times) if times else None,
+        state=hand_out_each(end.state),
+    )
+
+
+def batch_name(batch: Batch) -> str:
+    return "b{}-{}".format(*split_id(batch.id))
+
+
+def _barriers(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier]]:
+    for node in scope.nodes:
+        if isinstance(node.entry, Barrier) and node.parent.batch:
+            yield node, node.parent.batch, node.entry
+
+
+def _folds(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier, Mapping[str, Any]]]:
+    """Each barrier with its snapshot, from one pass through the log."""
+    if not scope.nodes:
+        return
+    state = scope.nodes[0].parent.state
+    for node in scope.nodes:
+        if isinstance(node.entry, Barrier) and node.parent.batch:
+            yield node, node.parent.batch, node.entry, state
+        state = node.state_given(state)
+
+
+def _timing(barrier: Barrier, ending: Ending) -> tuple[Moment | None, float | None, float | None]:
+    """When the call started, how long it took, and how long it then waited for the others."""
+    if (
+        barrier.at is None
+        or barrier.seconds is None
+        or ending.start is None
+        or ending.seconds is None
+    ):
+        return None, None, None
+    wait = max(0.0, barrier.seconds - ending.start - ending.seconds)
+    return Moment(barrier.at + ending.start), ending.seconds, wait

@@ -1,0 +1,134 @@
+"""An agent's configuration, checked once, in the form that the engine reads."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from inspect import iscoroutinefunction
+from typing import Any
+
+from agentnb.core.context import Context
+from agentnb.core.decisions import Gate, PauseOn
+from agentnb.core.events import TurnEvent
+from agentnb.core.log.entries import Seed, Turn
+from agentnb.core.log.nodes import Node
+from agentnb.core.records import Model
+from agentnb.core.state import Slot, Slots
+from agentnb.core.text import secrets_of
+from agentnb.core.tools.tool import Tool, check_seconds
+from agentnb.core.values.packing import is_text
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Config:
+    model: Model
+    tools: tuple[Tool, ...]
+    system: str | None
+    slots: Slots
+    gate: Gate | None
+    env: Any
+    max_rounds: int
+    tool_timeout: float | None
+    max_threads: int
+    on_event: Callable[[TurnEvent], object] | None
+    allow_external: bool
+    by_name: dict[str, Tool] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for tool in self.tools:
+            if tool.name in self.by_name:
+                raise ValueError(
+                    f'Two tools are named {tool.name!r}. Rename one: @tool(name="...").'
+                )
+            self.by_name[tool.name] = tool
+        self._check_options()
+        self._check_slots()
+        self._check_gate()
+
+    @cached_property
+    def secrets(self) -> tuple[str, ...]:
+        return secrets_of(self.model, self.env)
+
+    @cached_property
+    def model_name(self) -> str:
+        return str(getattr(self.model, "name", type(self.model).__name__))
+
+    def arguments(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.init}
+
+    def context(self, node: Node, position: int) -> Context:
+        return Context(node.state, self.slots, self.env, node.history, position)
+
+    def seed_missing(self, node: Node) -> Seed | None:
+        """Start the slots that `node` lacks, and bring scopes in line with this agent's."""
+        state, new_turn = node.state, type(node.entry) is Turn
+        missing = {
+            name: slot
+            for name, slot in self.slots.items()
+            if name not in state or (new_turn and slot.scope == "turn" and name in node.lasting)
+        }
+        lasting = [
+            name
+            for name, slot in self.slots.items()
+            if slot.scope == "conversation" and name not in node.lasting
+        ]
+        if not missing and not lasting:
+            return None
+        return Seed({name: slot.initial for name, slot in missing.items()}, lasting)
+
+    def seed_given(self, state: Mapping[str, Any]) -> Seed:
+        """Start conversation slots from the user's own values."""
+        for name in state:
+            if name not in self.slots:
+                raise ValueError(
+                    f"state= names {name!r}, which is no slot. {hint(name, self.slots)}"
+                )
+            if self.slots[name].scope != "conversation":
+                raise ValueError(
+                    f"state= names {name!r}, which restarts from its init each turn. "
+                    'Declare it with Slot(..., scope="conversation").'
+                )
+        return Seed({name: self.slots[name].first(state[name]) for name in state}, list(state))
+
+    def _check_options(self) -> None:
+        if not callable(getattr(self.model, "complete", None)) or isinstance(self.model, type):
+            raise TypeError(
+                f"A model is an object with `async def complete(request)`, not a "
+                f"{type(self.model).__name__}. Try Scripted(function), OpenAIChat(...) "
+                'or "openai:NAME".'
+            )
+        if not isinstance(self.system, str | None):
+            raise TypeError(f"system is text, not {type(self.system).__name__}.")
+        for name, least in (("max_rounds", 0), ("max_threads", 1)):
+            if type(value := getattr(self, name)) is not int or value < least:
+                raise ValueError(f"{name} is a whole number from {least} up, not {value!r}.")
+        check_seconds(self.tool_timeout, "tool_timeout")
+        if self.on_event is not None and (
+            not callable(self.on_event) or iscoroutinefunction(self.on_event)
+        ):
+            raise TypeError("on_event is a plain function of one event.")
+
+    def _check_slots(self) -> None:
+        for name, slot in self.slots.items():
+            if not is_text(name) or not isinstance(slot, Slot):
+                raise TypeError(f"slots maps names to Slot(init, reduce), and {name!r} does not.")
+
+    def _check_gate(self) -> None:
+        if self.gate is not None and (not callable(self.gate) or isinstance(self.gate, type)):
+            raise TypeError(
+                f'A gate is a function of (call, ctx), such as pause_on("name"), not {self.gate!r}.'
+            )
+        for name in self.gate.names if isinstance(self.gate, PauseOn) else ():
+            if name not in self.by_name:
+                raise ValueError(
+                    f"pause_on names {name!r}, which is no tool of this agent. "
+                    + hint(name, self.by_name)
+                )
+
+
+def hint(name: object, known: Iterable[str]) -> str:
+    """Suggest what a misspelt name meant, or list what there is."""
+    names = list(known)
+    if close := difflib.get_close_matches(str(name), names, 1):
+        return f"Did you mean {close[0]!r}?"
+    return f"There is: {', '.join(names[:50])}." if names else "There are none."

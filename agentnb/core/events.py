@@ -1,0 +1,70 @@
+"""What `on_event` is told while a turn runs. Each event names its conversation by id."""
+
+from dataclasses import dataclass
+
+from agentnb.core.decisions import Decision
+from agentnb.core.log.entries import Decider, PauseKind
+from agentnb.core.records import Call, Message, Outcome, Status
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEvent:
+    conversation: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStarted(TurnEvent):
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnResumed(TurnEvent):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta(TurnEvent):
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ModelReplied(TurnEvent):
+    message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class CallDecided(TurnEvent):
+    position: int
+    call: Call
+    decision: Decision
+    by: Decider
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStarted(TurnEvent):
+    position: int
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFinished(TurnEvent):
+    position: int
+    call: Call
+    outcome: Outcome
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class BarrierPassed(TurnEvent):
+    round: int
+
+
+@dataclass(frozen=True, slots=True)
+class TurnPaused(TurnEvent):
+    kind: PauseKind
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded(TurnEvent):
+    status: Status

@@ -1,0 +1,184 @@
+"""The gate: validate each call, and turn what a gate or a reviewer says into verdicts."""
+
+import copy
+import time
+from collections.abc import Sequence
+from inspect import isawaitable
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentnb.core.config import Config, hint
+from agentnb.core.decisions import Approve, Decision, Gate, Pause, Reject, Reply
+from agentnb.core.errors import UnstorableError
+from agentnb.core.log.entries import Asked, Decider, Verdict
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.records import Call, read_mapping
+from agentnb.core.text import scrub
+from agentnb.core.tools.parameters import BadArguments
+from agentnb.core.values.frozen import EMPTY
+from agentnb.core.values.packing import Packed, same, unpack
+
+Review = Decision | Sequence[Decision] | Gate
+
+
+def validate(config: Config, position: int, call: Asked) -> Verdict:
+    """Check a call against its tool. The verdict is an approval, or has a `problem`."""
+    if (tool := config.by_name.get(call.name)) is None:
+        problem = f"Unknown tool {call.name!r}. {hint(call.name, config.by_name)}"
+        return Verdict(position, problem=problem)
+    try:
+        if call.unparsed is not None:
+            raise BadArguments(f"they are not a JSON object: {call.unparsed[:200]}")
+        args = tool.arguments.check(unpack(call.args))
+    except BadArguments as error:
+        problem = scrub(f"Invalid arguments for {call.name}: {error}", config.secrets)
+        return Verdict(position, schema=tool.checksum, problem=problem)
+    return Verdict(position, shown=None if same(args, call.args) else args, schema=tool.checksum)
+
+
+def shown(config: Config | None, call: Asked, args: Packed) -> Call:
+    """A call as its tool will get it."""
+    tool = config.by_name.get(call.name) if config else None
+    classes = tool.arguments.classes if tool else EMPTY
+    return Call(call.name, read_mapping(args, classes), call.id, call.unparsed)
+
+
+async def ask(config: Config, node: Node, batch: Batch, verdict: Verdict, gate: Gate) -> Any:
+    """Put one call to a gate or a reviewer."""
+    call = shown(config, batch.calls[verdict.position], batch.proposed(verdict))
+    decision = gate(call, config.context(node, verdict.position))
+    return await decision if isawaitable(decision) else decision
+
+
+def decide(
+    config: Config, batch: Batch, verdict: Verdict, decision: object, by: Decider, waited: float
+) -> Verdict:
+    """Record a decision on a validated call, or raise if it is not a usable one."""
+    name = batch.calls[verdict.position].name
+    fields: dict[str, Any]
+    match decision:
+        case Approve(args=None):
+            fields = {"decision": "approve", "text": None}
+        case Approve(args):
+            edit = _check_edit(config, name, dict(args or {}))
+            unchanged = verdict.problem is None and same(edit, batch.proposed(verdict))
+            fields = {"decision": "approve", "text": None, "problem": None}
+            fields["edit"] = None if unchanged else edit
+        case Reject(text) | Pause(text) | Reply(text):
+            kind = (
+                "reject"
+                if isinstance(decision, Reject)
+                else "pause"
+                if isinstance(decision, Pause)
+                else "reply"
+            )
+            fields = {"decision": kind, "text": text and scrub(text, config.secrets)}
+        case _:
+            called = " (add the parentheses)" if isinstance(decision, type) else ""
+            raise TypeError(
+                f"The {by} answered the call to {name} with {decision!r}{called}. A decision is "
+                "Approve(), Reject(), Reply(text) or Pause()."
+            )
+    return replace(verdict, by=by, waited=waited, **fields)
+
+
+def revalidate(config: Config, batch: Batch, verdict: Verdict) -> Verdict:
+    """Check a saved call again if its tool has changed since, as under fork(agent=)."""
+    call = batch.calls[verdict.position]
+    tool = config.by_name.get(call.name)
+    never_gated = verdict.problem is not None and verdict.decision != "pause"
+    if never_gated or (tool is not None and tool.checksum == verdict.schema):
+        return verdict
+    if verdict.edit is None:
+        fresh = validate(config, verdict.position, call)
+        return replace(verdict, shown=fresh.shown, schema=fresh.schema, problem=fresh.problem)
+    fresh = validate(config, verdict.position, Asked(call.name, verdict.edit))
+    edit = verdict.edit if fresh.shown is None else fresh.shown
+    return replace(verdict, edit=edit, schema=fresh.schema, problem=fresh.problem)
+
+
+def waiting_calls(config: Config | None, node: Node) -> tuple[Call, ...]:
+    """The calls that a pause waits on."""
+    if (batch := node.batch) is None:
+        return ()
+    if node.stop.pause == "interrupted":
+        positions = [i for i, verdict in batch.verdicts.items() if may_run(verdict)]
+        return tuple(shown(config, batch.calls[i], batch.args(i)) for i in positions)
+    verdicts = [batch.verdicts[i] for i in batch.waiting]
+    if config is not None:
+        verdicts = [revalidate(config, batch, verdict) for verdict in verdicts]
+    return tuple(shown(config, batch.calls[v.position], batch.proposed(v)) for v in verdicts)
+
+
+def may_run(verdict: Verdict) -> bool:
+    return verdict.decision == "approve" and verdict.problem is None
+
+
+async def review(config: Config, node: Node, given: Review) -> list[Verdict]:
+    """Answer a pause. Nothing is written here, so a bad answer costs nothing."""
+    if node.stop.pause != "approval" or (batch := node.batch) is None:
+        raise ValueError(
+            "This turn was interrupted, and its calls may have run. Go on with "
+            "run.conversation.send(text), or decide on a batch afresh with run.rewind(round)."
+        )
+    waiting = batch.waiting
+    decisions = _one_each(given, len(waiting))
+    verdicts = []
+    for position, saved in batch.verdicts.items():
+        verdict = revalidate(config, batch, saved)
+        if saved.decision == "pause":
+            decision = next(decisions)
+            if is_reviewer(decision):
+                decision = await ask(config, node, batch, verdict, decision)
+            waited = max(0.0, time.time() - (node.stop.at or 0.0))
+            verdicts.append(decide(config, batch, verdict, decision, "reviewer", waited))
+        elif verdict != saved:
+            verdicts.append(replace(verdict, position=position, by=None))
+    return verdicts
+
+
+def is_reviewer(given: Any) -> bool:
+    return callable(given) and not isinstance(given, type)
+
+
+def _one_each(given: Any, count: int) -> Any:
+    if isinstance(given, list | tuple):
+        if len(given) != count:
+            raise ValueError(
+                f"Got {len(given)} decisions, and {count} calls wait. Give one for each of "
+                "run.pause.calls, in order."
+            )
+        return iter(given)
+    specific = isinstance(given, Reply) or (isinstance(given, Approve) and given.args is not None)
+    if specific and count > 1:
+        raise ValueError(
+            f"{given!r} answers one call, and {count} wait. Give a list with one decision for "
+            "each of run.pause.calls."
+        )
+    return iter([given] * count)
+
+
+def _check_edit(config: Config, name: str, args: dict[str, Any]) -> Packed:
+    if (tool := config.by_name.get(name)) is None:
+        raise ValueError(f"Cannot edit the call to {name!r}: this agent has no such tool.")
+    try:
+        return tool.arguments.check(copy.deepcopy(args))
+    except (BadArguments, UnstorableError) as error:
+        raise ValueError(
+            f"Approve(args=) does not fit {name}: {error}. It replaces all the arguments; to "
+            "change one, use args={**call.args, name: value}."
+        ) from None
+
+
+def decision_of(verdict: Verdict) -> Decision:
+    """The decision that a verdict records."""
+    match verdict.decision:
+        case "approve":
+            return Approve(None if verdict.edit is None else read_mapping(verdict.edit))
+        case "reject":
+            return Reject(verdict.text)
+        case "reply":
+            return Reply(verdict.text or "")
+        case "pause":
+            return Pause(verdict.text)

@@ -1,0 +1,89 @@
+"""An immutable sequence of messages that grows, and forks, without being copied."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import overload
+
+from agentnb.core.records import Message
+
+_growing = threading.Lock()
+
+
+class History(Sequence[Message]):
+    """The messages up to one point.
+
+    It is a view of the first items of a list that only grows. The first history to extend it
+    appends to that list; a second, which is a fork, starts a list of its own on top of it.
+    """
+
+    __slots__ = ("_below", "_items", "_length", "_offset", "replies")
+
+    def __init__(self, messages: Iterable[Message] = ()) -> None:
+        self._below: History | None = None
+        self._items = list(messages)
+        self._offset = 0
+        self._length = len(self._items)
+        self.replies = sum(message.role == "assistant" for message in self._items)
+
+    def _plus(self, messages: Sequence[Message], replies: int = 0) -> "History":
+        longer = object.__new__(History)
+        longer._length, longer.replies = self._length + len(messages), self.replies + replies
+        with _growing:
+            if self._length and self._offset + len(self._items) == self._length:
+                self._items += messages
+                longer._below, longer._items, longer._offset = (
+                    self._below,
+                    self._items,
+                    self._offset,
+                )
+            else:
+                longer._below, longer._items, longer._offset = self, list(messages), self._length
+        return longer
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | list[Message]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(*index.indices(self._length))]
+        position = index + self._length if index < 0 else index
+        if not 0 <= position < self._length:
+            raise IndexError(f"There is no message {index} in a history of {self._length}.")
+        part = self
+        while part._below is not None and position < part._offset:
+            part = part._below
+        return part._items[position - part._offset]
+
+    def __iter__(self) -> Iterator[Message]:
+        parts = [islice(part._items, part._length - part._offset) for part in self._parts()]
+        return chain.from_iterable(reversed(parts))
+
+    def __reversed__(self) -> Iterator[Message]:
+        for part in self._parts():
+            yield from map(part._items.__getitem__, range(part._length - part._offset)[::-1])
+
+    def _parts(self) -> "Iterator[History]":
+        part: History | None = self
+        while part is not None:
+            yield part
+            part = part._below
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, History | list | tuple) and list(self) == list(other)
+
+    def __add__(self, other: Iterable[Message]) -> list[Message]:
+        return [*self, *other]
+
+    def __radd__(self, other: Iterable[Message]) -> list[Message]:
+        return [*other, *self]
+
+    def __repr__(self) -> str:
+        lines = [repr(message) for message in self[-20:]]
+        if self._length > 20:
+            lines.insert(0, f"... {self._length - 20:,} earlier messages")
+        return "[" + ",\n ".join(lines) + "]"

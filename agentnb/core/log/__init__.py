@@ -1,0 +1,1 @@
+"""The append-only log: its entries, what they add up to, and the file that holds them."""

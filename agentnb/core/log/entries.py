@@ -1,0 +1,165 @@
+"""What the log holds. These are stored as arrays, so their field order is the file format.
+
+A turn reads:
+
+    Turn  Seed?  ( Answer  Gated  [ Stop(paused)  Resumed  Gated ]*  Barrier )*  Answer  Stop
+
+Times named `at` are seconds since the epoch. Every time is None in an imported transcript.
+"""
+
+import hashlib
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+
+from agentnb.core.records import Outcome, Status, Usage
+from agentnb.core.values.packing import Packed, from_bytes
+from agentnb.core.values.patches import Patch
+from agentnb.core.values.snapshot import Held, freeze
+
+PauseKind = Literal["approval", "environment", "interrupted"]
+DecisionName = Literal["approve", "reject", "reply", "pause"]
+Decider = Literal["gate", "reviewer"]
+ErrorClass = Literal["semantic", "transient", "environment", "policy"]
+
+
+class Initial:
+    """A slot's first value. The file keeps a large one once, under its digest."""
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.body).digest()
+
+    @cached_property
+    def value(self) -> Held:
+        return freeze(from_bytes(self.body))
+
+
+class _Stored(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    pass
+
+
+class Asked(_Stored, frozen=True):
+    """A call as the model made it."""
+
+    name: str
+    args: Packed
+    id: str = ""
+    unparsed: str | None = None
+
+
+class Verdict(_Stored, frozen=True):
+    """Where one call stands. A later verdict on a position replaces the earlier one."""
+
+    position: int
+    decision: DecisionName = "approve"
+    by: Decider | None = None  # None: nobody was asked
+    text: str | None = None  # the reason, or the reply
+    shown: Packed = None  # the validated arguments, if they differ from the model's
+    edit: Packed = None  # the validated arguments that replaced those
+    schema: int = 0  # a checksum of the schema that validated them
+    problem: str | None = None  # why the call cannot run
+    waited: float | None = None
+
+
+class Ending(_Stored, frozen=True):
+    """How one call ended."""
+
+    outcome: Outcome
+    text: str
+    writes: dict[str, Patch] | None = None  # each as a difference from the round's snapshot
+    start: float | None = None  # seconds into the batch
+    seconds: float | None = None
+    attempts: int | None = 0
+    error_class: ErrorClass | None = None
+    traceback: str | None = None
+    note: str | None = None  # added to the text that the model reads
+
+
+class Step(_Stored, frozen=True):
+    """One write passing through its slot."""
+
+    position: int
+    slot: str
+    reduced: bool  # if not, the slot took the write as it was
+    patch: Patch = None  # from the slot's value before this step to the reducer's result
+
+
+class Seed(_Stored, frozen=True, tag=0):
+    """Slots take their first values. The `lasting` ones will outlive the turn."""
+
+    values: dict[str, Initial]
+    lasting: list[str]
+
+
+class Turn(_Stored, frozen=True, tag=1):
+    """A user message opens a turn, and slots that do not last are cleared."""
+
+    text: str | None  # None: an imported transcript began with the assistant
+    at: float | None = None
+    owner: int = 0  # names the open store that runs the turn
+
+
+class Answer(_Stored, frozen=True, tag=2):
+    """One model request, and its reply. Calls in it open a batch."""
+
+    text: str | None  # None: the request failed
+    calls: tuple[Asked, ...] = ()
+    model: str | None = None
+    at: float | None = None
+    seconds: float | None = None
+    usage: Usage | None = None
+    cut_off: str | None = None
+    native: Packed = None
+
+
+class Gated(_Stored, frozen=True, tag=3):
+    """Verdicts on calls of the open batch. It is committed before any of them runs."""
+
+    verdicts: list[Verdict]
+
+
+class Barrier(_Stored, frozen=True, tag=4):
+    """The open batch closes, with one ending for each call, and the fold of their writes."""
+
+    endings: list[Ending]
+    steps: tuple[Step, ...] = ()  # empty also when a reducer raised
+    at: float | None = None
+    seconds: float | None = None
+    serial: bool = False
+
+
+class Stop(_Stored, frozen=True, tag=5):
+    """The turn ends or pauses. Forks and rollbacks land on these."""
+
+    status: Status
+    at: float | None = None
+    reason: str | None = None  # of the error, or of the pause
+    pause: PauseKind | None = None
+    traceback: str | None = None
+
+
+class Resumed(_Stored, frozen=True, tag=6):
+    """A pause is taken."""
+
+    at: float
+    owner: int
+
+
+class System(_Stored, frozen=True, tag=7):
+    """A system message of an imported transcript."""
+
+    text: str
+
+
+class Rollback(_Stored, frozen=True, tag=8):
+    """The conversation goes back to an earlier entry."""
+
+    to: int
+
+
+Entry = Seed | Turn | Answer | Gated | Barrier | Stop | Resumed | System | Rollback

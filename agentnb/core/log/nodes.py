@@ -1,0 +1,205 @@
+"""What the entries add up to. Running a turn and reading a file both build their history here."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from agentnb.core.history import History
+from agentnb.core.log.entries import (
+    Answer,
+    Asked,
+    Barrier,
+    Ending,
+    Entry,
+    Gated,
+    Resumed,
+    Seed,
+    Stop,
+    System,
+    Turn,
+    Verdict,
+)
+from agentnb.core.records import Call, Message, Status, read_mapping
+from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.packing import Packed
+from agentnb.core.values.patches import MISSING, apply
+from agentnb.core.values.snapshot import Held, hand_out_each
+
+
+class Batch(NamedTuple):
+    """The calls of one model reply, while they have no results."""
+
+    id: int  # that of the reply's node, so forks share it
+    round: int
+    calls: tuple[Asked, ...]
+    verdicts: Mapping[int, Verdict]  # the latest, by position
+
+    @property
+    def waiting(self) -> list[int]:
+        return [i for i, verdict in self.verdicts.items() if verdict.decision == "pause"]
+
+    def proposed(self, verdict: Verdict) -> Packed:
+        """The arguments that a gate or a reviewer was shown."""
+        return self.calls[verdict.position].args if verdict.shown is None else verdict.shown
+
+    def args(self, position: int) -> Packed:
+        """The arguments that the tool gets."""
+        verdict = self.verdicts.get(position)
+        if verdict is None:
+            return self.calls[position].args
+        return self.proposed(verdict) if verdict.edit is None else verdict.edit
+
+
+class Node:
+    """An entry in its place in the tree, with the conversation as it stood just after it."""
+
+    __slots__ = (
+        "_state",
+        "batch",
+        "entry",
+        "history",
+        "id",
+        "lasting",
+        "owner",
+        "parent",
+        "rounds",
+        "system",
+        "text",
+        "turn",
+    )
+
+    id: int
+    parent: "Node"
+    entry: Entry
+    history: History
+    turn: int  # counted from 0; -1 before the first
+    rounds: int  # batches so far in this turn
+    batch: Batch | None
+    text: str  # the model's latest in this turn
+    lasting: frozenset[str]  # slots that outlive a turn
+    system: str | None
+    owner: int | None  # who is running the turn; None at rest
+    _state: FrozenDict | None
+
+    def then(self, id: int, entry: Entry) -> "Node":
+        """Make the node that follows this one."""
+        node, state = Node(), self.state
+        node.id, node.parent, node.entry, node._state = id, self, entry, _change(state, self, entry)
+        node.history, node.turn, node.rounds = self.history, self.turn, self.rounds
+        node.batch, node.text, node.lasting = self.batch, self.text, self.lasting
+        node.system, node.owner = self.system, self.owner
+        node._take(entry, state)
+        if self.owner is not None:
+            self._state = None  # a long turn would otherwise keep every version of every slot
+        return node
+
+    def _take(self, entry: Entry, snapshot: FrozenDict) -> None:
+        match entry:
+            case Answer(text=str(text)):
+                self.history, self.text = self.history._plus([_reply(entry, text)], 1), text
+                if entry.calls:
+                    self.batch = Batch(self.id, self.rounds, entry.calls, EMPTY)
+                    self.rounds += 1
+            case Gated() if batch := self.batch:
+                verdicts = {**batch.verdicts, **{v.position: v for v in entry.verdicts}}
+                self.batch = Batch(batch.id, batch.round, batch.calls, verdicts)
+            case Barrier() if batch := self.batch:
+                pairs = zip(batch.calls, entry.endings, strict=True)
+                results = [_result(call, ending, snapshot) for call, ending in pairs]
+                self.history, self.batch = self.history._plus(results), None
+            case Stop():
+                self.owner = None
+            case Turn():
+                self.turn, self.rounds, self.text, self.owner = self.turn + 1, 0, "", entry.owner
+                if entry.text is not None:
+                    self.history = self.history._plus([Message("user", entry.text)])
+            case Resumed():
+                self.owner = entry.owner
+            case Seed():
+                self.lasting = self.lasting.difference(entry.values).union(entry.lasting)
+            case System():
+                self.system = f"{self.system}\n\n{entry.text}" if self.system else entry.text
+
+    @property
+    def state(self) -> FrozenDict:
+        """The held value of each slot, replayed from the log if it is not at hand."""
+        if (state := self._state) is not None:
+            return state
+        later, node = [], self
+        while (state := node._state) is None:
+            later.append(node)
+            node = node.parent
+        for node in reversed(later):
+            state = node.state_given(state)
+        return state
+
+    def state_given(self, before: FrozenDict) -> FrozenDict:
+        """The state here, for a reader who is walking forward and holds the parent's."""
+        state = self._state
+        return _change(before, self.parent, self.entry) if state is None else state
+
+    @property
+    def stop(self) -> Stop:
+        assert isinstance(self.entry, Stop)
+        return self.entry
+
+    @property
+    def paused(self) -> bool:
+        return type(self.entry) is Stop and self.entry.status is Status.PAUSED
+
+    def back(self) -> "Iterator[Node]":
+        """Walk from here to the first entry."""
+        node = self
+        while node is not ROOT:
+            yield node
+            node = node.parent
+
+
+ROOT = Node()
+ROOT.id, ROOT.parent, ROOT.entry, ROOT._state = 0, ROOT, Seed({}, []), EMPTY
+ROOT.history, ROOT.turn, ROOT.rounds, ROOT.batch, ROOT.text = History(), -1, 0, None, ""
+ROOT.lasting, ROOT.system, ROOT.owner = frozenset(), None, None
+
+
+def written(ending: Ending, snapshot: Mapping[str, Held]) -> dict[str, Held]:
+    """What a call wrote, by slot."""
+    patches = ending.writes or EMPTY
+    return {slot: apply(snapshot.get(slot, MISSING), patch) for slot, patch in patches.items()}
+
+
+def replay(barrier: Barrier, snapshot: Mapping[str, Held]) -> Iterator[tuple[int, str, Held]]:
+    """Yield (position, slot, value after) for each step of a fold. No reducer is called."""
+    state = dict(snapshot)
+    for step in barrier.steps:
+        if step.reduced:
+            state[step.slot] = apply(state[step.slot], step.patch)
+        else:
+            patch = (barrier.endings[step.position].writes or EMPTY)[step.slot]
+            state[step.slot] = apply(snapshot.get(step.slot, MISSING), patch)
+        yield step.position, step.slot, state[step.slot]
+
+
+def _change(state: FrozenDict, before: Node, entry: Entry) -> FrozenDict:
+    match entry:
+        case Barrier() if entry.steps:
+            return FrozenDict(state | {slot: after for _, slot, after in replay(entry, state)})
+        case Turn() if state:
+            return FrozenDict({slot: v for slot, v in state.items() if slot in before.lasting})
+        case Seed():
+            return FrozenDict(state | {slot: first.value for slot, first in entry.values.items()})
+    return state
+
+
+def _reply(answer: Answer, text: str) -> Message:
+    calls = tuple([Call(c.name, read_mapping(c.args), c.id, c.unparsed) for c in answer.calls])
+    native = None if answer.native is None else read_mapping(answer.native)
+    return Message(
+        "assistant", text, calls, None, None, EMPTY, answer.usage, answer.cut_off, native
+    )
+
+
+def _result(call: Asked, ending: Ending, snapshot: FrozenDict) -> Message:
+    text = f"{ending.text}\n\n{ending.note}" if ending.note else ending.text
+    writes: Mapping[str, Any] = EMPTY
+    if ending.writes:
+        writes = hand_out_each(FrozenDict(written(ending, snapshot)), shared=True)
+    return Message("tool", text, (), call.name, ending.outcome, writes)

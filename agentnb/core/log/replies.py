@@ -1,0 +1,70 @@
+"""Messages from outside, a model's or a transcript's, as entries of the log."""
+
+from collections.abc import Iterable, Iterator
+
+from agentnb.core.limits import MAX_BATCH
+from agentnb.core.log.entries import Answer, Asked, Barrier, Ending, Entry, Stop, System, Turn
+from agentnb.core.records import Call, Message, Status, Usage
+from agentnb.core.text import clean
+from agentnb.core.values.packing import pack
+
+
+def answer_of(
+    reply: object, model: str | None = None, at: float | None = None, seconds: float | None = None
+) -> Answer:
+    """Check a model's reply and copy it, since what the log cannot read back it must not take."""
+    if not (
+        isinstance(reply, Message)
+        and reply.role == "assistant"
+        and isinstance(reply.text, str | None)
+    ):
+        raise TypeError(f'A model returns Message("assistant", text, calls), not {reply!r:.200}.')
+    if len(reply.calls) > MAX_BATCH:
+        raise ValueError(
+            f"A batch of {len(reply.calls):,} calls is over the limit of {MAX_BATCH:,}."
+        )
+    return Answer(
+        clean(reply.text or ""),
+        () if reply.cut_off else tuple(map(_asked, reply.calls)),
+        model,
+        at,
+        seconds,
+        None if reply.usage is None else _usage(*reply.usage),
+        clean(str(reply.cut_off)) if reply.cut_off else None,
+        None if reply.native is None else pack(dict(reply.native)),
+    )
+
+
+def transcript_entries(items: Iterable[Message | System]) -> Iterator[Entry]:
+    """Lay out a finished history as turns. Each call must already have its one result."""
+    status: Status | None = None  # how the open turn would end, if it ended here
+    endings: list[Ending] = []
+    calls = 0
+    for item in items:
+        if isinstance(item, System):
+            yield item
+        elif item.role == "user":
+            yield from [Stop(status)] if status else []
+            yield Turn(clean(item.text))
+            status = Status.CANCELLED
+        elif item.role == "assistant":
+            yield from [] if status else [Turn(None)]
+            yield answer_of(item)
+            calls, endings = len(item.calls), []
+            status = Status.CANCELLED if calls else Status.COMPLETED
+        else:
+            endings.append(Ending(item.outcome or "ok", clean(item.text), attempts=None))
+            yield from [Barrier(endings)] if len(endings) == calls else []
+    yield from [Stop(status)] if status else []
+
+
+def _asked(call: object) -> Asked:
+    if not (isinstance(call, Call) and isinstance(call.name, str)):
+        raise TypeError(f"A message's calls are Call(name, args), not {call!r:.200}.")
+    unparsed = None if call.unparsed is None else clean(call.unparsed)
+    return Asked(clean(call.name), pack(call.args), clean(str(call.id or "")), unparsed)
+
+
+def _usage(read: int | None, written: int | None, cost: float | None) -> Usage:
+    tokens = [None if count is None else int(count) for count in (read, written)]
+    return Usage(tokens[0], tokens[1], None if cost is None else float(cost))

@@ -1,0 +1,248 @@
+"""The tree of entries in one store, and the named branches that point into it."""
+
+import os
+import threading
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agentnb.core.errors import ConversationBusy, NoSuchConversation, StoreError
+from agentnb.core.log import rows
+from agentnb.core.log.database import Conflict, Database
+from agentnb.core.log.entries import Entry, Rollback, Stop
+from agentnb.core.log.nodes import ROOT, Node
+from agentnb.core.log.presence import Presence, is_alive
+from agentnb.core.records import Status
+
+KEPT_BRANCHES = 256  # stay in memory though no handle holds them
+
+_CONVERSATIONS = "SELECT key, id, label, parent, base FROM conversations"
+_NEWER_ROWS = """SELECT entries FROM conversations LEFT JOIN log ON log.id >= ? AND log.id < ?
+    WHERE key = ? ORDER BY log.id"""
+
+
+class Branch:
+    """One conversation, as far as it has been read."""
+
+    __slots__ = ("__weakref__", "base", "head", "id", "key", "label", "nodes", "parent", "writers")
+
+    def __init__(
+        self, key: int, id: str, label: str | None, parent: "Branch | None", base: Node
+    ) -> None:
+        self.key, self.id, self.label, self.parent = key, id, label or id, parent
+        self.base = self.head = base
+        self.nodes: list[Node] = []  # by number; at a rollback, the node it went back to
+        self.writers = 0  # turns that this store is running on it
+
+    @property
+    def next_id(self) -> int:
+        return rows.first_id(self.key) + len(self.nodes)
+
+
+class Timeline:
+    """Reads and appends to a store. Hold `lock` to make several calls one step."""
+
+    def __init__(self, path: Path | None = None, *, fsync: bool = False) -> None:
+        self.database = Database(path, fsync=fsync)
+        self.lock = threading.RLock()
+        self._decode = rows.decoder(self.database).decode
+        self._branches: weakref.WeakValueDictionary[int, Branch] = weakref.WeakValueDictionary()
+        self._recent: OrderedDict[int, Branch] = OrderedDict()
+        self._presence: Presence | None = None
+
+    def create(
+        self,
+        id: str | None = None,
+        label: str | None = None,
+        parent: Branch | None = None,
+        base: Node = ROOT,
+        entries: Sequence[Entry] = (),
+    ) -> Branch:
+        """Add a conversation, with its first entries. A taken `id` raises Conflict."""
+        with self.lock:
+            if not entries:
+                return self._keep(self._insert(id, label, parent, base))
+            with self.database.transaction():
+                branch = self._insert(id, label, parent, base)
+                self.append(branch, *entries)
+            return self._keep(branch)
+
+    def find(self, id: str) -> Branch | None:
+        return next(iter(self._select("WHERE id = ?", id)), None)
+
+    def branches(self) -> list[Branch]:
+        return self._select("ORDER BY key")
+
+    def children(self, branch: Branch) -> list[Branch]:
+        return self._select("WHERE parent = ? ORDER BY key", branch.key)
+
+    def count(self) -> int:
+        with self.lock:
+            return int(self.database.query("SELECT count(*) FROM conversations")[0][0])
+
+    def head(self, branch: Branch) -> Node:
+        """The branch's newest node. A turn whose process died is first marked as interrupted."""
+        with self.lock:
+            self._refresh(branch)
+            while (owner := branch.head.owner) is not None and not self._is_running(branch, owner):
+                self._mark_interrupted(branch)
+            return branch.head
+
+    def head_at_rest(self, branch: Branch) -> Node:
+        if (head := self.head(branch)).owner is not None:
+            raise busy(branch)
+        return head
+
+    def append(self, branch: Branch, *entries: Entry) -> None:
+        """Commit entries after the head as last read, or raise Conflict."""
+        with self.lock:
+            rows.write(self.database, branch.next_id, entries)
+            self._extend(branch, entries)
+
+    def commit(self, branch: Branch, nodes: Sequence[Node]) -> None:
+        """Commit the nodes that a running turn has built, or raise Conflict."""
+        with self.lock:
+            rows.write(self.database, nodes[0].id, [node.entry for node in nodes])
+            branch.nodes += nodes
+            branch.head = nodes[-1]
+
+    def prune(self, branch: Branch) -> None:
+        with self.lock:
+            self.head(branch)
+            with self.database.transaction():
+                self._refresh(branch)
+                if branch.head.owner is not None:
+                    raise busy(branch)
+                if children := self.children(branch):
+                    labels = ", ".join(repr(child.label) for child in children[:5])
+                    raise ValueError(
+                        f"Conversation {branch.label!r} has children ({labels}), which share its "
+                        "history. Prune them first."
+                    )
+                rows.delete(self.database, branch.key)
+            self._recent.pop(branch.key, None)
+
+    def owner(self) -> int:
+        """The number that this store signs its turns with."""
+        with self.lock:
+            if self._presence is None or self._presence.pid != os.getpid():
+                self._presence = Presence(self.database.path)
+            return self._presence.owner
+
+    def save(self, path: Path) -> None:
+        with self.lock:
+            self.database.save(path)
+
+    def close(self) -> None:
+        with self.lock:
+            self.database.close()
+            self._recent.clear()
+            if self._presence is not None:
+                self._presence.close()
+
+    def _insert(
+        self, id: str | None, label: str | None, parent: Branch | None, base: Node
+    ) -> Branch:
+        id = id or os.urandom(6).hex()
+        try:
+            key = self.database.insert(
+                "INSERT INTO conversations (id, label, parent, base) VALUES (?, ?, ?, ?)",
+                (id, label, parent and parent.key, base.id),
+            )
+        except Conflict:
+            if parent is not None:
+                self._refresh(parent)  # says so if it was pruned
+            raise
+        return Branch(key, id, label, parent, base)
+
+    def _keep(self, branch: Branch) -> Branch:
+        self._branches[branch.key] = self._recent[branch.key] = branch
+        self._recent.move_to_end(branch.key)
+        if len(self._recent) > KEPT_BRANCHES:
+            self._recent.popitem(last=False)
+        return branch
+
+    def _select(self, clause: str, *parameters: Any) -> list[Branch]:
+        with self.lock:
+            found = self.database.query(f"{_CONVERSATIONS} {clause}", parameters)
+            return [self._keep(self._branches.get(row[0]) or self._load(row)) for row in found]
+
+    def _load(self, row: Any) -> Branch:
+        """Open a branch, and first those of its ancestors that are not in memory."""
+        line, parent = [row], None
+        while (key := line[-1][3]) is not None and (parent := self._branches.get(key)) is None:
+            found = self.database.query(f"{_CONVERSATIONS} WHERE key = ?", [key])
+            if not found or key >= line[-1][0]:
+                raise self._damaged(row[1], "an ancestor is missing")
+            line += found
+        for key, id, label, _, base in reversed(line):
+            parent = self._branches[key] = Branch(key, id, label, parent, self._node(base, id))
+        assert parent is not None
+        return parent
+
+    def _node(self, id: int, reader: str) -> Node:
+        if id == ROOT.id:
+            return ROOT
+        key, number = rows.split_id(id)
+        if (holder := self._branches.get(key)) and number >= len(holder.nodes):
+            self._refresh(holder)
+        if holder is None or number >= len(holder.nodes):
+            raise self._damaged(reader, "an entry is missing")
+        return holder.nodes[number]
+
+    def _refresh(self, branch: Branch) -> None:
+        """Read what has been committed since the last look, by any process."""
+        span = branch.next_id, rows.first_id(branch.key + 1), branch.key
+        if not (found := self.database.query(_NEWER_ROWS, span)):
+            raise NoSuchConversation(f"Conversation {branch.label!r} was pruned.")
+        known, head = len(branch.nodes), branch.head
+        try:
+            for (row,) in found:
+                if row is not None:
+                    self._extend(branch, self._decode(row))
+        except BaseException as error:
+            branch.nodes[known:], branch.head = [], head  # never stop partway through a row
+            if isinstance(error, msgspec.DecodeError | LookupError | TypeError | ValueError):
+                raise self._damaged(branch.id, repr(error)) from error
+            raise
+
+    def _extend(self, branch: Branch, entries: Sequence[Entry]) -> None:
+        for id, entry in enumerate(entries, branch.next_id):
+            if type(entry) is Rollback:
+                branch.head = self._node(entry.to, branch.id)
+            else:
+                branch.head = branch.head.then(id, entry)
+            branch.nodes.append(branch.head)
+
+    def _is_running(self, branch: Branch, owner: int) -> bool:
+        if self._presence and (owner, os.getpid()) == (self._presence.owner, self._presence.pid):
+            return branch.writers > 0
+        return is_alive(self.database.path, owner)
+
+    def _mark_interrupted(self, branch: Branch) -> None:
+        reason = "The process that ran this turn stopped before the turn did."
+        stop = Stop(Status.PAUSED, time.time(), reason, "interrupted")
+        if self.database.read_only:
+            self._extend(branch, [stop])
+            return
+        with suppress(Conflict):  # it finished after all, or another reader marked it
+            self.append(branch, stop)
+        self._refresh(branch)
+
+    def _damaged(self, id: str, why: str) -> StoreError:
+        return StoreError(
+            f"The store {self.database.name} is damaged at conversation {id!r}: {why}."
+        )
+
+
+def busy(branch: Branch) -> ConversationBusy:
+    return ConversationBusy(
+        f"Conversation {branch.label!r} is running a turn. Wait for it to stop, or fork at an "
+        "earlier turn with fork(turns=n)."
+    )

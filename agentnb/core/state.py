@@ -1,0 +1,129 @@
+"""Slots, and the fold that turns a batch's writes into the next state."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import iscoroutinefunction
+from typing import Any, Literal
+
+from agentnb.core.errors import UnstorableError, WriteConflict
+from agentnb.core.log.entries import Initial, Step
+from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.objects import Classes, classes_in
+from agentnb.core.values.packing import is_text, pack, to_bytes
+from agentnb.core.values.patches import MISSING, Patch, apply, diff
+from agentnb.core.values.snapshot import Held, hand_out, hand_out_each
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """A named place in the state.
+
+    Args:
+        init: The first value. It is copied, so later edits to it change nothing.
+        reduce: `reduce(old, write)` gives the new value. Without one, the last writer wins.
+        scope: "turn" restarts from `init` each turn; "conversation" lives on, and forks.
+        type: A hint that names the dataclasses, pydantic models and enums the slot may hold.
+    """
+
+    init: Any = None
+    reduce: Callable[[Any, Any], Any] | None = None
+    scope: Literal["turn", "conversation"] = "turn"
+    type: Any = None
+    classes: Classes = field(init=False, repr=False)
+    initial: Initial = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.scope not in ("turn", "conversation"):
+            raise ValueError(f'A slot\'s scope is "turn" or "conversation", not {self.scope!r}.')
+        if self.reduce is not None and (
+            not callable(self.reduce) or iscoroutinefunction(self.reduce)
+        ):
+            raise TypeError(f"A reducer is a plain function of (old, write), not {self.reduce!r}.")
+        object.__setattr__(self, "classes", classes_in(self.type))
+        object.__setattr__(self, "initial", self.first(self.init))
+        object.__setattr__(self, "init", hand_out(self.initial.value, self.classes))
+
+    def first(self, value: Any) -> Initial:
+        return Initial(to_bytes(pack(value, self.classes)))
+
+
+Slots = Mapping[str, Slot]
+_UNDECLARED = Slot()
+
+
+def fold(
+    state: Mapping[str, Any], writes: Sequence[Mapping[str, Any]], slots: Slots = EMPTY
+) -> Mapping[str, Any]:
+    """Apply a batch's writes, in order, and return the new state. Nothing passed in is changed.
+
+    >>> fold({"total": 1}, [{"total": 2}, {"total": 3}], {"total": Slot(0, operator.add)})
+    {'total': 6}
+    """
+    if isinstance(writes, Mapping):
+        raise TypeError("writes is a list with one dict for each call. Pass [writes].")
+    before, *batch = [
+        {name: apply(MISSING, patch) for name, patch in describe(values, EMPTY, slots).items()}
+        for values in (state, *writes)
+    ]
+    after = {step.slot: value for step, value in fold_steps(before, batch, slots)}
+    return expose(FrozenDict(before | after), slots)
+
+
+def fold_steps(
+    snapshot: Mapping[str, Held], writes: Sequence[Mapping[str, Held]], slots: Slots
+) -> Iterator[tuple[Step, Held]]:
+    """The fold, one write at a time: each step for the log, with the slot's value after it."""
+    state = dict(snapshot)
+    writers: dict[str, list[int]] = {}
+    for position, call_writes in enumerate(writes):
+        for name, value in call_writes.items():
+            slot = slots.get(name, _UNDECLARED)
+            if slot.reduce is None:
+                writers.setdefault(name, []).append(position)
+                yield Step(position, name, reduced=False), value
+                continue
+            old = state.get(name, slot.initial.value)
+            try:
+                new = slot.reduce(hand_out(old, slot.classes), hand_out(value, slot.classes))
+                patch = diff(old, new, slot.classes)
+            except Exception as error:
+                error.add_note(f"In the reducer of slot {name!r}, on the write of call {position}.")
+                raise
+            state[name] = apply(old, patch)
+            yield Step(position, name, reduced=True, patch=patch), state[name]
+    _warn_of_conflicts(writers)
+
+
+def describe(
+    writes: Mapping[str, Any], snapshot: Mapping[str, Held], slots: Slots
+) -> dict[str, Patch]:
+    """Capture writes as they are now, each as its difference from the snapshot."""
+    if not isinstance(writes, Mapping) or not all(map(is_text, writes)):
+        raise UnstorableError("writes must be a dict of slot name to value.")
+    patches = {}
+    for name, value in writes.items():
+        try:
+            patches[name] = diff(
+                snapshot.get(name, MISSING), value, slots.get(name, _UNDECLARED).classes
+            )
+        except UnstorableError as error:
+            raise UnstorableError(f"Cannot write to slot {name!r}. {error}") from None
+    return patches
+
+
+def expose(state: FrozenDict, slots: Slots) -> Mapping[str, Any]:
+    """Hand a state to one reader."""
+    return hand_out_each(state, lambda name: slots.get(name, _UNDECLARED).classes)
+
+
+def _warn_of_conflicts(writers: Mapping[str, list[int]]) -> None:
+    for name, positions in writers.items():
+        if len(positions) > 1:
+            warnings.warn(
+                f"{len(positions)} calls of one batch wrote slot {name!r}, which has no reducer, "
+                f"so only the write of call {positions[-1]} is kept. To combine them, declare "
+                "Slot(init, reduce).",
+                WriteConflict,
+                stacklevel=4,
+            )

@@ -1,0 +1,1 @@
+"""Functions that a model can call, and the checking of their arguments."""

@@ -1,0 +1,93 @@
+"""A validator from a JSON Schema."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import jsonschema_rs
+
+from agentnb.core.tools.parameters import BadArguments
+from agentnb.core.values.frozen import EMPTY
+from agentnb.core.values.objects import Classes
+from agentnb.core.values.packing import Packed, pack, unpack
+
+# Published tool definitions often use Python's names for types.
+_TYPE_WORDS = {
+    "bool": "boolean",
+    "dict": "object",
+    "float": "number",
+    "int": "integer",
+    "list": "array",
+    "str": "string",
+    "tuple": "array",
+}
+_HOLD_DATA = frozenset({"const", "default", "enum", "examples"})
+_HOLD_NAMED_SCHEMAS = frozenset({"$defs", "definitions", "patternProperties", "properties"})
+_PARSED = {"boolean": (bool,), "integer": (int, float), "number": (int, float)}
+
+
+class Schema:
+    """The parameters of a tool that was given as a JSON Schema."""
+
+    classes: Classes = EMPTY
+
+    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
+        if not isinstance(parameters, Mapping):
+            raise TypeError(f"The parameters of tool {name!r} must be a JSON Schema, as a dict.")
+        self.schema = {"type": "object", "properties": {}} | _tidy(unpack(pack(dict(parameters))))
+        try:
+            self._validator = jsonschema_rs.validator_for(self.schema, retriever=_refuse_to_fetch)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            problem = str(error).splitlines()[0]
+            raise ValueError(f"The schema of tool {name!r} is not valid: {problem}") from None
+
+    def check(self, args: dict[str, Any]) -> Packed:
+        args = _coerce(args, self.schema)
+        try:
+            problems = [(e.instance_path, e.message) for e in self._validator.iter_errors(args)]
+        except ValueError as error:  # a value that JSON does not have
+            raise BadArguments(str(error)) from None
+        if problems:
+            raise BadArguments.listing(problems)
+        return pack(args)
+
+
+def _refuse_to_fetch(address: str) -> Any:
+    raise ValueError("a tool's schema may not refer to other documents")
+
+
+def _tidy(schema: Any) -> Any:
+    if isinstance(schema, list | tuple):
+        return [_tidy(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    tidy = {}
+    for word, value in schema.items():
+        if word in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
+            tidy[word] = {name: _tidy(item) for name, item in value.items()}
+        elif word == "type" and isinstance(value, str):
+            tidy |= {} if value == "any" else {word: _TYPE_WORDS.get(value, value)}
+        else:
+            tidy[word] = value if word in _HOLD_DATA else _tidy(value)
+    return tidy
+
+
+def _coerce(value: Any, schema: Any) -> Any:
+    """Read "42" as 42 where the schema asks for a number, as pydantic does for a signature."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, dict):
+        known = schema.get("properties", {})
+        return {name: _coerce(item, known.get(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_coerce(item, schema.get("items")) for item in value]
+    wanted = str(schema.get("type"))
+    if isinstance(value, str) and wanted in _PARSED:
+        with suppress(ValueError):
+            parsed = json.loads(value)
+            value = parsed if type(parsed) in _PARSED[wanted] and math.isfinite(parsed) else value
+    if wanted == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value

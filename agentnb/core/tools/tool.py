@@ -1,0 +1,128 @@
+"""Tools: a function, what the model is told about it, and how it is run."""
+
+import functools
+import inspect
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict, Unpack, overload
+
+from agentnb.core.context import Context
+from agentnb.core.tools.parameters import Arguments, context_names, positional_names
+from agentnb.core.values.packing import Packed, pack, to_bytes, unpack
+from agentnb.core.values.snapshot import freeze
+
+
+class ToolOptions(TypedDict, total=False):
+    serial: bool
+    timeout: float | None
+    external: bool
+
+
+class Tool:
+    """A function that a model can call. Called directly, it is still just that function.
+
+    Attributes:
+        parameters: The JSON Schema that the model sees.
+        serial: Any batch with this tool in it runs one call at a time, in order.
+        timeout: Seconds allowed per call, in place of the agent's `tool_timeout`.
+        external: It acts on the real world, so forks may not run it.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str,
+        description: str,
+        arguments: Arguments,
+        *,
+        serial: bool = False,
+        timeout: float | None = None,
+        external: bool = False,
+    ) -> None:
+        if not isinstance(name, str) or not name:
+            raise ValueError(f"A tool needs a name, not {name!r}.")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"Tool {name!r} is a generator. A tool returns one value.")
+        check_seconds(timeout, "timeout")
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.name, self.description = function, name, description
+        self.serial, self.timeout, self.external = serial, timeout, external
+        self.arguments = arguments
+        schema = pack(arguments.schema)
+        self.parameters: Mapping[str, Any] = freeze(schema)
+        self.checksum = zlib.crc32(to_bytes(schema)) or 1
+        self.is_async = inspect.iscoroutinefunction(function)
+        self._contexts, self._positional = context_names(function), positional_names(function)
+
+    @classmethod
+    def from_function(
+        cls, function: Callable[..., Any], name: str | None = None, **options: Unpack[ToolOptions]
+    ) -> "Tool":
+        """Make a tool whose schema is the function's signature and docstring."""
+        from agentnb.core.tools.signatures import Signature  # pydantic is slow to import
+
+        signature = Signature(function.function if isinstance(function, Tool) else function, name)
+        return cls(signature.function, signature.name, signature.description, signature, **options)
+
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        description: str,
+        parameters: Mapping[str, Any],
+        function: Callable[..., Any],
+        **options: Unpack[ToolOptions],
+    ) -> "Tool":
+        """Make a tool from a JSON Schema. It calls `function(**args)`."""
+        from agentnb.core.tools.schemas import Schema
+
+        return cls(function, name, description, Schema(name, parameters), **options)
+
+    def run(self, args: Packed, ctx: Callable[[], Context]) -> Any:
+        """Call the function with its own copy of checked arguments."""
+        keywords = unpack(args, self.arguments.classes)
+        for name in self._contexts:
+            keywords[name] = ctx()
+        positional = [keywords.pop(name) for name in self._positional if name in keywords]
+        return self.function(*positional, **keywords)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+        """Let @tool decorate a method."""
+        if instance is None or not inspect.isfunction(self.function):
+            return self
+        method = self.function.__get__(instance, owner)
+        return self.from_function(
+            method, self.name, serial=self.serial, timeout=self.timeout, external=self.external
+        )
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}({', '.join(self.parameters.get('properties', ()))})>"
+
+
+@overload
+def tool(
+    function: Callable[..., Any], /, *, name: str | None = None, **options: Unpack[ToolOptions]
+) -> Tool: ...
+@overload
+def tool(
+    *, name: str | None = None, **options: Unpack[ToolOptions]
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    **options: Unpack[ToolOptions],
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Turn a function into a tool: `@tool`, or `@tool(name=, serial=, timeout=, external=)`."""
+    if function is None:
+        return functools.partial(Tool.from_function, name=name, **options)
+    return Tool.from_function(function, name, **options)
+
+
+def check_seconds(value: object, name: str) -> None:
+    if value is not None and not (isinstance(value, int | float) and value > 0):
+        raise ValueError(f"{name} is a number of seconds above 0, or None, not {value!r}.")

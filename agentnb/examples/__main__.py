@@ -1,0 +1,17 @@
+"""Run the support desk to its pause, fork it three ways, and print the comparison."""
+
+from agentnb import Approve, Reject
+from agentnb.examples import COMPLAINT, support_desk
+
+paused = support_desk().run(COMPLAINT)
+arms = paused.compare(
+    approve=Approve(),
+    half=Approve(args={"order": 42, "amount": 40}),
+    reject=Reject("Ask for a photo first."),
+)
+print(f"Customer: {COMPLAINT}", arms, sep="\n\n", end="\n\n")
+print(
+    arms.frames.runs[["branch", "status", "rounds", "calls", "state.refunded"]].to_string(
+        index=False
+    )
+)

@@ -1,0 +1,1 @@
+"""The handles that users hold: thin, over the core."""

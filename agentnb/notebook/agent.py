@@ -1,0 +1,131 @@
+"""Agent: a model, its tools and its rules."""
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+from agentnb.core.config import Config
+from agentnb.core.decisions import Gate
+from agentnb.core.events import TurnEvent
+from agentnb.core.records import Model
+from agentnb.core.state import Slot
+from agentnb.core.tools.tool import Tool
+from agentnb.core.values.frozen import FrozenDict
+from agentnb.models import model_named
+from agentnb.notebook.bridge import block
+from agentnb.notebook.conversation import Conversation, check_message
+from agentnb.notebook.run import Run
+from agentnb.notebook.store import Store
+
+
+class Agent:
+    """Immutable configuration. It is code, and is never stored.
+
+    Args:
+        model: `Scripted(...)`, `OpenAIChat(...)`, "openai:NAME", or your own.
+        tools: Functions, bare or under `@tool`.
+        system: The system prompt.
+        slots: The state, by name.
+        gate: `gate(call, ctx)` decides on each call before its batch runs.
+        env: What tools get as `ctx.env`. It is shared by all branches, and never stored.
+        store: A `Store` or a path. The default is a new store in memory.
+        max_rounds: The most batches in one turn.
+        tool_timeout: Seconds allowed per call.
+        max_threads: The most plain functions of one batch that run at once.
+        on_event: Is told of each step as it happens.
+        allow_external: Lets forks run tools that are marked `external`.
+    """
+
+    __slots__ = ("__weakref__", "_config", "_store")
+
+    def __init__(
+        self,
+        model: Model | str,
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        *,
+        system: str | None = None,
+        slots: Mapping[str, Slot] | None = None,
+        gate: Gate | None = None,
+        env: Any = None,
+        store: Store | str | PathLike[str] | None = None,
+        max_rounds: int = 25,
+        tool_timeout: float | None = None,
+        max_threads: int = 1024,
+        on_event: Callable[[TurnEvent], object] | None = None,
+        allow_external: bool = False,
+    ) -> None:
+        if callable(tools) or isinstance(tools, str | Mapping):
+            raise TypeError("tools is a list of functions, as in tools=[refund].")
+        self._config = Config(
+            model=model_named(model) if isinstance(model, str) else model,
+            tools=tuple(t if isinstance(t, Tool) else Tool.from_function(t) for t in tools),
+            system=system,
+            slots=FrozenDict(slots or {}),
+            gate=gate,
+            env=FrozenDict(env or {}) if isinstance(env, dict | None) else env,
+            max_rounds=max_rounds,
+            tool_timeout=tool_timeout,
+            max_threads=max_threads,
+            on_event=on_event,
+            allow_external=allow_external,
+        )
+        self._store = store if isinstance(store, Store) else Store(store)
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+    @property
+    def model(self) -> Model:
+        return self._config.model
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return self._config.tools
+
+    @property
+    def system(self) -> str | None:
+        return self._config.system
+
+    @property
+    def slots(self) -> Mapping[str, Slot]:
+        return self._config.slots
+
+    @property
+    def gate(self) -> Gate | None:
+        return self._config.gate
+
+    @property
+    def max_rounds(self) -> int:
+        return self._config.max_rounds
+
+    def run(self, text: str) -> Run:
+        """Run one turn in a new conversation, until it ends or pauses."""
+        return block(self.arun(text), "agent.arun")
+
+    async def arun(self, text: str) -> Run:
+        """The async twin of `run`."""
+        check_message(text)
+        return await self.conversation().asend(text)
+
+    def conversation(
+        self, id: str | None = None, state: Mapping[str, Any] | None = None
+    ) -> Conversation:
+        """Open the conversation with this id, or create it.
+
+        Args:
+            id: Its name in the store. Without one, it is new and gets a random id.
+            state: First values for slots with `scope="conversation"`.
+        """
+        seed = self._config.seed_given(state) if state else None
+        return Conversation(self._store, self._store._open(id, seed), self._config)
+
+    def replace(self, **changes: Any) -> "Agent":
+        """Make an agent like this one, on the same store, with some arguments changed."""
+        return Agent(**{**self._config.arguments(), "store": self._store, **changes})
+
+    def __repr__(self) -> str:
+        tools = ", ".join(tool.name for tool in self.tools)
+        return (
+            f"<Agent {self._config.model_name}, tools [{tools}], slots [{', '.join(self.slots)}]>"
+        )

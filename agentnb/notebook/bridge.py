@@ -1,0 +1,162 @@
+"""Blocking calls into the async engine, from a script, a cell or a widget callback.
+
+They run on one private event loop, in a thread of its own. Re-entering the kernel's loop instead
+is opt-in: it patches asyncio for the whole process.
+"""
+
+import _asyncio
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+WAKE_SECONDS = 0.1  # a wait that never wakes cannot notice an interrupt
+SETTLE_SECONDS = 2.0  # how long an interrupt waits for the turn to be recorded
+
+
+class _Loops:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.kernel: asyncio.AbstractEventLoop | None = None
+        self._private: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
+
+    def current(self) -> asyncio.AbstractEventLoop:
+        if self.kernel is not None and self.kernel.is_running():
+            return self.kernel
+        with self._lock:
+            if self._private is None:
+                self._private = asyncio.new_event_loop()
+                # nest_asyncio swaps asyncio.Task for a class that breaks timeouts on Python 3.14.
+                self._private.set_task_factory(_native_task)
+                threading.Thread(
+                    target=_serve, args=[self._private], name="agentnb-loop", daemon=True
+                ).start()
+            return self._private
+
+
+_loops = _Loops()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_loops.reset)
+
+
+def use_kernel_loop(enabled: bool = True) -> None:
+    """Run blocking calls on the kernel's own event loop, for tools that hold objects bound to it.
+
+    Call it in a cell. It applies nest-asyncio2, which stays applied if this is switched off again.
+    """
+    if not enabled:
+        _loops.kernel = None
+        return
+    if (loop := asyncio._get_running_loop()) is None:
+        return  # a script has no loop that an object could be bound to
+    import nest_asyncio2
+
+    if hasattr(asyncio, "_nest_patched") and not hasattr(asyncio, "_nest_asyncio2"):
+        raise RuntimeError(
+            "nest_asyncio.apply() has patched this kernel, and re-entering its loop would drop "
+            "queued cells. Restart the kernel and leave that call out, or await arun, asend, "
+            "aresume and acompare instead."
+        )
+    nest_asyncio2.apply(loop)
+    _loops.kernel = loop
+
+
+def block(work: Coroutine[Any, Any, T], twin: str) -> T:
+    """Run a coroutine to its end. An interrupt cancels it, lets it tidy up, and propagates."""
+    loop = _loops.current()
+    here = asyncio._get_running_loop() is loop
+    if here and loop is not _loops.kernel:
+        work.close()
+        raise RuntimeError(
+            "A blocking call here would deadlock, because this code runs on the loop that it would "
+            f"wait for. In an async function, use `await {twin}(...)`."
+        )
+    with _interruptible():
+        return _reenter(loop, work) if here else _Handover(loop, work).wait()
+
+
+async def awake(work: Awaitable[T]) -> T:
+    """Await, waking a kernel's loop now and then so that it notices an interrupt."""
+    if "ipykernel" not in sys.modules:
+        return await work
+    loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
+
+    def beat() -> None:
+        nonlocal timer
+        timer = loop.call_later(WAKE_SECONDS, beat)
+
+    timer = loop.call_later(WAKE_SECONDS, beat)
+    try:
+        return await work
+    finally:
+        timer.cancel()
+
+
+class _Handover(Generic[T]):
+    """A coroutine running on another thread's loop, in the caller's context."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> None:
+        self._loop, self._work = loop, work
+        self._done = threading.Event()
+
+    def wait(self) -> T:
+        try:
+            self._loop.call_soon_threadsafe(self._start)
+            while not self._done.wait(WAKE_SECONDS):
+                pass
+        except BaseException:
+            self._loop.call_soon_threadsafe(self._cancel)
+            self._done.wait(SETTLE_SECONDS)
+            raise
+        return self._task.result()
+
+    def _start(self) -> None:
+        self._task = self._loop.create_task(self._work)
+        self._task.add_done_callback(lambda _: self._done.set())
+
+    def _cancel(self) -> None:
+        if hasattr(self, "_task"):
+            self._task.cancel()
+
+
+def _reenter(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    task = loop.create_task(work)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        if task.cancel():
+            loop.run_until_complete(asyncio.wait([task], timeout=SETTLE_SECONDS))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Under a top-level await, an interrupt is queued on the very loop that we are blocking."""
+    if threading.current_thread() is not threading.main_thread() or not asyncio._get_running_loop():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGINT, previous)
+
+
+def _native_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> Any:
+    return _asyncio.Task(work, loop=loop, **options)
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with suppress(KeyboardInterrupt, SystemExit):  # a task raised it, and its waiter gets it
+            loop.run_forever()

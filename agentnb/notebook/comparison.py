@@ -1,0 +1,130 @@
+"""Comparison: the arms of one pause, run side by side."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from agentnb.analysis.frames import Frames
+from agentnb.analysis.scopes import since
+from agentnb.core import gating
+from agentnb.core.config import Config, hint
+from agentnb.core.decisions import Decision
+from agentnb.core.gating import Review
+from agentnb.core.log.entries import Verdict
+from agentnb.core.log.nodes import Node
+from agentnb.core.log.timeline import Branch
+from agentnb.notebook.names import check_name
+from agentnb.widgets import plain, static
+
+if TYPE_CHECKING:
+    from agentnb.notebook.agent import Agent
+    from agentnb.notebook.run import Run
+
+T = TypeVar("T")
+
+
+class Comparison(Mapping[str, "Run"]):
+    """A mapping of label to `Run`, all forked at one pause."""
+
+    def __init__(self, origin: "Run", arms: Mapping[str, "Run"]) -> None:
+        self._origin, self._arms = origin, dict(arms)
+
+    @property
+    def origin(self) -> "Run":
+        """The paused run that the arms were forked from."""
+        return self._origin
+
+    @property
+    def frames(self) -> Frames:
+        """What happened since the fork, as DataFrames. `branch` is the arm's label."""
+        return Frames([since(branch, self._origin._node, end) for branch, end in self._ends])
+
+    def __getitem__(self, label: str) -> "Run":
+        if label not in self._arms:
+            raise KeyError(f"No arm is labelled {label!r}. {hint(label, self._arms)}")
+        return self._arms[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arms)
+
+    def __len__(self) -> int:
+        return len(self._arms)
+
+    def __repr__(self) -> str:
+        return plain.comparison(self._origin._node, self._ends)
+
+    def _repr_html_(self) -> str:
+        return static.comparison(self._origin._node, self._ends)
+
+    @property
+    def _ends(self) -> list[tuple[Branch, Node]]:
+        return [(run.conversation._branch, run._node) for run in self._arms.values()]
+
+
+async def compare(
+    origin: "Run",
+    arms: Mapping[str, Review] | None,
+    named: Mapping[str, Review],
+    agent: "Agent | None",
+    then: Review | None,
+) -> Comparison:
+    """Check every arm's decision before the first fork, so that a bad one costs nothing."""
+    decisions = _merge(arms, named)
+    if not (then is None or isinstance(then, Decision) or gating.is_reviewer(then)):
+        raise TypeError(f"then= is one decision or a function of (call, ctx), not {then!r:.100}.")
+    config = origin.conversation._agent(agent)
+    verdicts = await _together(_review(config, origin, *arm) for arm in decisions.items())
+    forks = [origin.fork(label, agent) for label in decisions]
+    runs = await _together(_run_arm(*arm, then) for arm in zip(forks, verdicts, strict=True))
+    return Comparison(origin, dict(zip(decisions, runs, strict=True)))
+
+
+def _merge(arms: object, named: Mapping[str, Review]) -> dict[str, Review]:
+    if not isinstance(arms, Mapping | None) or not (arms or named):
+        raise ValueError(
+            "compare needs labelled decisions, as in compare(yes=Approve(), no=Reject())."
+        )
+    for label in arms or {}:
+        check_name("" if label is None else label, "label")
+        if label in named:
+            raise ValueError(f"Two arms are labelled {label!r}. Rename one.")
+    return {**(arms or {}), **named}
+
+
+async def _review(config: Config, origin: "Run", label: str, decision: Review) -> list[Verdict]:
+    try:
+        return await gating.review(config, origin._node, decision)
+    except Exception as error:
+        error.add_note(f"In the arm {label!r}. Nothing was forked.")
+        raise
+
+
+async def _run_arm(fork: "Run", verdicts: list[Verdict], then: Review | None) -> "Run":
+    """Run an arm to its end. A turn that fails is that arm's result."""
+    loop = fork.conversation._loop()
+    node, _ = await loop.take(fork._node, verdicts)
+    while then is not None and node.paused and not _left_waiting(verdicts):
+        error = None
+        try:
+            verdicts = await gating.review(loop.config, node, then)
+        except Exception as failure:
+            verdicts, error = [], failure
+        node, _ = await loop.take(node, verdicts, error)
+    return type(fork)(fork.conversation, node)
+
+
+def _left_waiting(verdicts: list[Verdict]) -> bool:
+    return any(verdict.decision == "pause" for verdict in verdicts)
+
+
+async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like gather, but if one raises, the others are first cancelled and recorded."""
+    tasks = [asyncio.ensure_future(item) for item in work]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise

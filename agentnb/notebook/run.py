@@ -1,0 +1,172 @@
+"""Run: one turn, as it stood when it stopped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from agentnb.analysis.frames import Frames
+from agentnb.analysis.scopes import one_run
+from agentnb.core import gating
+from agentnb.core.errors import RunError
+from agentnb.core.gating import Review
+from agentnb.core.log import travel
+from agentnb.core.log.entries import PauseKind
+from agentnb.core.log.nodes import Node
+from agentnb.core.loop import Stopped
+from agentnb.core.records import Call, Message, Status
+from agentnb.core.state import expose
+from agentnb.notebook.bridge import awake, block
+from agentnb.notebook.comparison import Comparison, compare
+from agentnb.notebook.names import check_name
+from agentnb.widgets import plain, static
+
+if TYPE_CHECKING:
+    from agentnb.notebook.agent import Agent
+    from agentnb.notebook.conversation import Conversation
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """Why a run is paused, and the calls that wait, as their tools would get them."""
+
+    kind: PauseKind
+    reason: str | None
+    calls: tuple[Call, ...]
+
+
+class Run:
+    """An immutable value. Cells can use it twice, or out of order, and it means the same."""
+
+    __slots__ = ("_conversation", "_node")
+
+    def __init__(self, conversation: "Conversation", node: Node) -> None:
+        self._conversation, self._node = conversation, node
+
+    @property
+    def conversation(self) -> "Conversation":
+        return self._conversation
+
+    @property
+    def status(self) -> Status:
+        return self._node.stop.status
+
+    @property
+    def text(self) -> str:
+        """The model's latest text in this turn. In a completed run, that is its answer."""
+        return self._node.text
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        """Each slot's value, read-only."""
+        config = self._conversation._config
+        return expose(self._node.state, config.slots if config else {})
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """The whole history up to here."""
+        return self._node.history
+
+    @property
+    def pause(self) -> Waiting | None:
+        if (stop := self._node.stop).pause is None:
+            return None
+        calls = gating.waiting_calls(self._conversation._config, self._node)
+        return Waiting(stop.pause, stop.reason, calls)
+
+    @property
+    def error(self) -> str | None:
+        """What went wrong, if the status is `error`."""
+        return self._node.stop.reason if self.status is Status.ERROR else None
+
+    @property
+    def frames(self) -> Frames:
+        """This turn as DataFrames."""
+        return Frames([one_run(self._conversation._branch, self._node)])
+
+    def resume(self, decision: Review) -> "Run":
+        """Answer the pause, and go on in this conversation. A pause is taken once.
+
+        Args:
+            decision: One decision for all the waiting calls, a list with one for each, or a
+                reviewer, which is a function shaped like a gate.
+        """
+        return block(self.aresume(decision), "run.aresume")
+
+    async def aresume(self, decision: Review) -> "Run":
+        """The async twin of `resume`."""
+        self._require_pause("resume")
+        stopped = await awake(self._conversation._loop().resume(self._node, decision))
+        return self._or_raise(self._conversation, stopped)
+
+    def fork(self, label: str | None = None, agent: "Agent | None" = None) -> "Run":
+        """The same point, on a new conversation. `agent` continues it with another agent."""
+        return Run(self._conversation._fork_at(self._node, label, agent), self._node)
+
+    def compare(
+        self,
+        arms: Mapping[str, Review] | None = None,
+        /,
+        *,
+        agent: "Agent | None" = None,
+        then: Review | None = None,
+        **named: Review,
+    ) -> Comparison:
+        """Fork once for each decision, and run the forks together. This run keeps waiting.
+
+        Args:
+            arms: Decisions by label, for labels that cannot be keywords.
+            agent: Continue the arms with this agent.
+            then: A reviewer, or one decision, for any later pauses of an arm.
+            **named: Decisions by label.
+        """
+        return block(self.acompare(arms, agent=agent, then=then, **named), "run.acompare")
+
+    async def acompare(
+        self,
+        arms: Mapping[str, Review] | None = None,
+        /,
+        *,
+        agent: "Agent | None" = None,
+        then: Review | None = None,
+        **named: Review,
+    ) -> Comparison:
+        """The async twin of `compare`."""
+        self._require_pause("compare")
+        return await awake(compare(self, arms, named, agent, then))
+
+    def rewind(self, round: int, label: str | None = None) -> "Run":
+        """Fork to just before a batch of this turn, counted from 0, and pause there."""
+        old = self._conversation
+        timeline, label = old._store._timeline, check_name(label, "label")
+        branch = travel.rewind(timeline, old._branch, self._node, round, label)
+        return Run(type(old)(old._store, branch, old._config), branch.head)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __repr__(self) -> str:
+        return plain.run(self._conversation._branch, self._node, self._conversation._config)
+
+    def _repr_html_(self) -> str:
+        return static.run(self._conversation._branch, self._node, self._conversation._config)
+
+    @property
+    def _identity(self) -> tuple[object, int]:
+        return self._conversation, self._node.id
+
+    def _require_pause(self, verb: str) -> None:
+        if self.status is not Status.PAUSED:
+            raise ValueError(
+                f"Cannot {verb} a run whose status is {self.status!r}: nothing waits. Go on with "
+                "run.conversation.send(text), or make a pause with run.rewind(round)."
+            )
+
+    @classmethod
+    def _or_raise(cls, conversation: "Conversation", stopped: Stopped) -> "Run":
+        run = cls(conversation, stopped.node)
+        if stopped.error is not None:
+            raise RunError(f"The turn failed. {run.error}", run) from stopped.error
+        return run

@@ -1,0 +1,112 @@
+"""Store: where conversations are kept."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from agentnb.analysis.frames import Frames
+from agentnb.analysis.scopes import whole_store
+from agentnb.core.errors import NoSuchConversation
+from agentnb.core.log.database import Conflict
+from agentnb.core.log.entries import Seed
+from agentnb.core.log.replies import transcript_entries
+from agentnb.core.log.timeline import Branch, Timeline
+from agentnb.models.transcripts import read_transcript
+from agentnb.notebook.conversation import Conversation
+from agentnb.notebook.names import check_name
+
+
+class Store:
+    """One SQLite file, or memory. Reading it needs no agent and no key.
+
+    Args:
+        path: The file, which is created if it does not exist. None keeps everything in memory.
+        fsync: Flush each commit to the disk, so that not even a power cut loses one.
+    """
+
+    def __init__(self, path: str | PathLike[str] | None = None, *, fsync: bool = False) -> None:
+        self._timeline = Timeline(
+            None if path in (None, ":memory:") else _resolve(path), fsync=fsync
+        )
+
+    @property
+    def path(self) -> Path | None:
+        return self._timeline.database.path
+
+    @property
+    def conversations(self) -> list[Conversation]:
+        """Every conversation, oldest first."""
+        return [Conversation(self, branch, None) for branch in self._timeline.branches()]
+
+    def conversation(self, id: str) -> Conversation:
+        """Open a conversation to read it. To continue it, use `agent.conversation(id)`."""
+        if (branch := self._timeline.find(check_name(id, "id"))) is None:
+            raise NoSuchConversation(
+                f"The store has no conversation with the id {id!r}. store.conversations lists them."
+            )
+        return Conversation(self, branch, None)
+
+    @property
+    def frames(self) -> Frames:
+        """Everything in the store as DataFrames, with what branches share counted once."""
+        timeline = self._timeline
+        return Frames(
+            whole_store((branch, timeline.head(branch)) for branch in timeline.branches())
+        )
+
+    def import_messages(
+        self, messages: Sequence[Mapping[str, Any]], label: str | None = None
+    ) -> Conversation:
+        """Make a conversation from a list of messages in OpenAI's chat format."""
+        entries = list(transcript_entries(read_transcript(messages)))
+        branch = self._timeline.create(label=check_name(label, "label"), entries=entries)
+        return Conversation(self, branch, None)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a copy as one file. If that fails, what was at `path` is still whole."""
+        self._timeline.save(_resolve(path))
+
+    def close(self) -> None:
+        """Release the file. Runs already in hand stay readable."""
+        self._timeline.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        database = self._timeline.database
+        held = f"{self._timeline.count():,} conversations" if database.close.alive else "closed"
+        return f"<Store {database.name}, {held}>"
+
+    def _open(self, id: str | None, seed: Seed | None) -> Branch:
+        """Find or create a conversation, though another process may be doing the same."""
+        timeline = self._timeline
+        while id is None or (branch := timeline.find(check_name(id, "id"))) is None:
+            with suppress(Conflict):
+                return timeline.create(id, entries=[seed] if seed else [])
+        if seed and not _began_with(timeline, branch, seed):
+            raise ValueError(
+                f"Conversation {id!r} exists, and began with another state. state= sets first "
+                "values only: leave it out to continue, or choose a new id."
+            )
+        return branch
+
+
+def _began_with(timeline: Timeline, branch: Branch, seed: Seed) -> bool:
+    """Running the cell that created a conversation a second time is not an error."""
+    first = {}
+    for node in timeline.head(branch).back():
+        if isinstance(node.entry, Seed):
+            first.update(node.entry.values)
+    return all(name in first and first[name].body == v.body for name, v in seed.values.items())
+
+
+def _resolve(path: Any) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise TypeError(f"A store is a Store or the path of a file, not {path!r:.100}.")
+    return Path(path).expanduser().resolve()

@@ -1,0 +1,48 @@
+"""The text forms: what `repr` and `print` give."""
+
+from collections.abc import Sequence
+
+from agentnb.core.config import Config
+from agentnb.core.log import travel
+from agentnb.core.log.nodes import Node
+from agentnb.core.log.timeline import Branch
+from agentnb.widgets import summaries, words
+from agentnb.widgets.summaries import Line
+
+MOST_ARMS = 12
+
+
+def run(branch: Branch, end: Node, config: Config | None) -> str:
+    if calls := summaries.waiting(end, config):
+        more = f" and {len(calls) - 3} more" * (len(calls) > 3)
+        gist = f"waiting on {', '.join(call.text for call in calls[:3])}{more}"
+    else:
+        gist = repr(words.line(end.stop.reason or end.text))
+    return f"<Run {end.stop.status} in {branch.label!r}: {gist}>"
+
+
+def conversation(branch: Branch, head: Node) -> str:
+    return f"<Conversation {branch.label!r}: {standing(head)}>"
+
+
+def standing(head: Node) -> str:
+    last = travel.last_stop(head)
+    status = "running" if head.owner is not None else last.stop.status if last else "new"
+    turns, messages = words.count(head.turn + 1, "turn"), words.count(len(head.history), "message")
+    return f"{turns}, {messages}, {status}"
+
+
+def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
+    lines = [f"Comparison of {words.count(len(arms), 'arm')}, forked at"]
+    lines += map(_line, summaries.waiting(pause))
+    for branch, end in arms[:MOST_ARMS]:
+        lines += ["", f"{words.line(branch.label)}: {end.stop.status}"]
+        lines += map(_line, summaries.story(pause, end) + summaries.changes(pause, end))
+    if len(arms) > MOST_ARMS:
+        lines += ["", f"... and {len(arms) - MOST_ARMS:,} more; see .frames.runs"]
+    return "\n".join(lines)
+
+
+def _line(line: Line) -> str:
+    result = f" → {words.line(line.result, 80)}" if line.result else ""
+    return f"  {line.kind:<9} {words.line(line.text, 300)}{result}"

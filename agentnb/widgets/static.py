@@ -1,0 +1,98 @@
+"""The HTML forms. They are plain tables, so they still read where styles are stripped."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from agentnb.core.config import Config
+from agentnb.core.log import travel
+from agentnb.core.log.nodes import ROOT, Node
+from agentnb.core.log.timeline import Branch
+from agentnb.widgets import plain, summaries, words
+from agentnb.widgets.summaries import Line
+
+_GREEN, _AMBER, _RED, _GREY = "#2e8b57", "#c27c0e", "#d64545", "#808080"
+_COLOURS = {
+    **dict.fromkeys(["completed", "ok"], _GREEN),
+    **dict.fromkeys(["paused", "waiting", "decided"], _AMBER),
+    **dict.fromkeys(["error", "failed", "timeout", "rejected", "unknown"], _RED),
+}
+_CELL = "text-align:left;vertical-align:top;padding:4px 10px;overflow-wrap:anywhere"
+_CODE = "background:none;padding:0;white-space:pre-wrap"
+
+
+def run(branch: Branch, end: Node, config: Config | None) -> str:
+    lines = summaries.story(travel.turn_start(end), end, config) + summaries.state(end)
+    title = f"<b>Run</b> {_kind(end.stop.status)} in {_code(branch.label)}"
+    if end.paused and end.stop.reason:
+        title += f": {_prose(end.stop.reason)}"
+    return _page(title, _table(lines) + _next_step(end))
+
+
+def conversation(branch: Branch, head: Node, config: Config | None) -> str:
+    title = f"<b>Conversation</b> {_code(branch.label)}: {plain.standing(head)}"
+    if branch.parent is not None:
+        title += f"; forked from {_code(branch.parent.label)}"
+    return _page(title, _table(summaries.story(ROOT, head, config) + summaries.state(head)))
+
+
+def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
+    calls = ", ".join(_code(line.text) for line in summaries.waiting(pause))
+    rows = [
+        [
+            f"<b>{_prose(branch.label)}</b><br>{_kind(end.stop.status)}",
+            "".join(
+                f"<div>{_kind(line.kind)} {_body(line, 120)}</div>"
+                for line in summaries.story(pause, end)
+            ),
+            "<br>".join(_code(line.text) for line in summaries.changes(pause, end)) or "unchanged",
+        ]
+        for branch, end in arms[: plain.MOST_ARMS]
+    ]
+    head = "".join(f'<th style="{_CELL}">{name}</th>' for name in ("Arm", "What it did", "State"))
+    more = len(arms) - len(rows)
+    rest = f"<p>{more:,} more arms are in <code>.frames.runs</code>.</p>" if more else ""
+    title = f"<b>Comparison</b> of {words.count(len(arms), 'arm')}, forked at {calls}"
+    return _page(title, _grid(rows, f"<thead><tr>{head}</tr></thead>") + rest)
+
+
+def _next_step(end: Node) -> str:
+    if end.stop.pause != "approval":
+        return ""
+    return (
+        "<p>Decide with <code>.resume(Approve())</code>, or try several decisions with "
+        "<code>.compare(yes=Approve(), no=Reject())</code>.</p>"
+    )
+
+
+def _page(title: str, body: str) -> str:
+    # These classes keep MathJax from reading "$5 and $9" as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>{body}</div>'
+
+
+def _table(lines: Sequence[Line]) -> str:
+    return _grid([_kind(line.kind), _body(line, 300)] for line in lines) if lines else ""
+
+
+def _grid(rows: Iterable[Sequence[str]], head: str = "") -> str:
+    def cell(index: int, html: str) -> str:
+        return f'<td style="{_CELL}{";min-width:6.5em" * (index == 0)}">{html}</td>'
+
+    body = "".join(f"<tr>{''.join(cell(*item) for item in enumerate(row))}</tr>" for row in rows)
+    return f'<table style="margin-left:0;table-layout:auto">{head}<tbody>{body}</tbody></table>'
+
+
+def _body(line: Line, length: int) -> str:
+    text = _prose(line.text) if line.is_prose else _code(line.text)
+    return f"{text} → {_prose(line.result, length)}" if line.result else text
+
+
+def _kind(kind: str) -> str:
+    return f'<b style="color:{_COLOURS.get(kind, _GREY)}">{escape(kind)}</b>'
+
+
+def _code(text: str) -> str:
+    return f'<code style="{_CODE}">{escape(text)}</code>'
+
+
+def _prose(text: str, length: int = 1500) -> str:
+    return f'<span style="white-space:pre-wrap">{escape(words.cut(text, length))}</span>'

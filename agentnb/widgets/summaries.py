@@ -1,0 +1,104 @@
+"""What a first look at a run or an arm shows, in words. The text and HTML forms both read this."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from agentnb.analysis.differences import differences
+from agentnb.core import gating
+from agentnb.core.config import Config
+from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.records import Status, read_mapping
+from agentnb.core.values.patches import MISSING
+from agentnb.widgets import words
+
+MOST_LINES = 30
+
+
+class Line(NamedTuple):
+    """One thing that happened: who or what kind, the thing itself, and what came of it."""
+
+    kind: str
+    text: str
+    result: str = ""
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind in ("user", "model", "failed", "...")
+
+
+def story(start: Node, end: Node, config: Config | None = None) -> list[Line]:
+    """What happened after `start`. Of a long stretch, only the end is read."""
+    lines = list(islice(_backwards(start, end, config), MOST_LINES + 1))
+    if len(lines) > MOST_LINES:
+        lines[-1] = Line("...", "Earlier steps are in .messages and .frames.")
+    return lines[::-1]
+
+
+def waiting(pause: Node, config: Config | None = None) -> list[Line]:
+    """The calls that a pause waits on. A person decides on these, so they are shown at length."""
+    calls = gating.waiting_calls(config, pause) if pause.paused else ()
+    return _capped(Line("waiting", words.call_in_full(c.name, c.args)) for c in calls)
+
+
+def state(node: Node) -> list[Line]:
+    return _capped(
+        Line("state", f"{words.line(k)} = {words.held(v)}") for k, v in node.state.items()
+    )
+
+
+def changes(start: Node, end: Node) -> list[Line]:
+    found = differences(start.state, end.state)
+    return _capped(Line("state", f"{words.path(path)}: {_change(*pair)}") for path, pair in found)
+
+
+def _change(before: object, after: object) -> str:
+    return (
+        f"added {words.held(after)}"
+        if before is MISSING
+        else f"{words.held(before)} → {words.held(after)}"
+    )
+
+
+def _capped(lines: Iterable[Line]) -> list[Line]:
+    first = list(islice(lines, MOST_LINES + 1))
+    return first if len(first) <= MOST_LINES else [*first[:-1], Line("...", "and more")]
+
+
+def _backwards(start: Node, end: Node, config: Config | None) -> Iterator[Line]:
+    yield from reversed(waiting(end, config))
+    for node in end.back():
+        if node.id == start.id:
+            return
+        yield from reversed(_lines(node))
+
+
+def _lines(node: Node) -> list[Line]:
+    match entry := node.entry:
+        case Turn(text=str(text)):
+            return [Line("user", text)]
+        case Answer(text=str(text)) if text:
+            return [Line("model", text)]
+        case Gated() if batch := node.batch:
+            reviewed = (v for v in entry.verdicts if v.by == "reviewer")
+            return _capped(
+                Line(
+                    "decided",
+                    words.line(
+                        f"{batch.calls[v.position].name}: {words.decision(gating.decision_of(v))}"
+                    ),
+                )
+                for v in reviewed
+            )
+        case Barrier() if batch := node.parent.batch:
+            return _capped(
+                Line(e.outcome, _call(batch, i), e.text) for i, e in enumerate(entry.endings)
+            )
+        case Stop(status=Status.ERROR):
+            return [Line("failed", entry.reason or "")]
+    return []
+
+
+def _call(batch: Batch, position: int) -> str:
+    return words.call(batch.calls[position].name, read_mapping(batch.args(position)))

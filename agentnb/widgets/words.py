@@ -1,0 +1,92 @@
+"""Short, one-line wordings of calls and values, for every view."""
+
+import re
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agentnb.core.decisions import Decision, Pause, Reject, Reply
+from agentnb.core.values.patches import MISSING
+from agentnb.core.values.snapshot import Held, hand_out
+
+
+class _Brief(reprlib.Repr):
+    """Never reads the whole of a large value."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxdict, self.maxlist, self.maxtuple = 3, 8, 8, 8
+        self.maxstring = self.maxother = 160
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        """As reprlib's, but with the keys in their own order."""
+        if x and level <= 0:
+            return "{...}"
+        pairs = zip(range(self.maxdict), x.items(), strict=False)
+        shown = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for _, (k, v) in pairs]
+        return "{" + ", ".join(shown + ["..."] * (len(x) > self.maxdict)) + "}"
+
+    def repr_DataFrame(self, x: Any, level: int) -> str:
+        return "<DataFrame, {} rows x {} columns>".format(*x.shape)
+
+    repr_FrozenDict = repr__CopiedOnRead = repr_dict
+    repr_FrozenList = reprlib.Repr.repr_list
+    repr_FrozenSet = reprlib.Repr.repr_set
+
+
+_brief = _Brief().repr
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def line(text: str, length: int = 200) -> str:
+    """Text on one line, with no character that a terminal would obey."""
+    return printable(cut(" ".join(text[: 4 * length].split()), length))
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def value(item: Any, length: int = 200) -> str:
+    return line(_brief(item), length)
+
+
+def held(item: Held, length: int = 200) -> str:
+    return "(none)" if item is MISSING else value(hand_out(item), length)
+
+
+def call(name: str, args: Mapping[str, Any], length: int = 300) -> str:
+    return line(
+        f"{name}({', '.join(f'{key}={_brief(item)}' for key, item in args.items())})", length
+    )
+
+
+def path(keys: Sequence[Any]) -> str:
+    """A place in the state, such as orders[42].status."""
+    steps = (
+        f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{key!r}]"
+        for key in keys[1:]
+    )
+    return line(f"{keys[0]}{''.join(steps)}")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def call_in_full(name: str, args: Mapping[str, Any]) -> str:
+    text = f"{name}({', '.join(f'{key}={item!r}' for key, item in args.items())})"
+    note = f" [cut: {len(text):,} characters in all; see run.pause.calls]" * (len(text) > 2000)
+    return printable(cut(text, 2000)) + note
+
+
+def decision(made: Decision) -> str:
+    """A decision as the Python that makes it."""
+    match made:
+        case Reject(text) | Pause(text) | Reply(text):
+            return f"{type(made).__name__}({'' if text is None else repr(text)})"
+    return repr(made)
