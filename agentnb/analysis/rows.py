@@ -125,16 +125,18 @@ def calls(scope: Scope) -> Iterator[CallRow]:
 def batches(scope: Scope) -> Iterator[BatchRow]:
     for node, batch, barrier in _barriers(scope):
         ran = [
-            (e.seconds, c.name)
-            for e, c in zip(barrier.endings, batch.calls, strict=True)
+            (i, e.start or 0.0, e.seconds)
+            for i, e in enumerate(barrier.endings)
             if e.seconds is not None
         ]
+        # In a serial batch the last call always ends last, so there it is the longest that counts.
+        ends = {i: seconds if barrier.serial else start + seconds for i, start, seconds in ran}
         wall = barrier.seconds
-        busy = None if wall is None else sum(seconds for seconds, _ in ran)
+        busy = None if wall is None else sum(seconds for *_, seconds in ran)
         yield BatchRow(
             *(node.turn, batch_name(batch), batch.round, len(batch.calls), barrier.serial),
             *(wall, busy, busy / wall if wall and busy else None),
-            max(ran)[1] if ran else None,
+            batch.calls[max(ends, key=ends.__getitem__)].name if ends else None,
         )
     if (pause := scope.waiting) and (held := pause.batch):
         yield BatchRow(

@@ -4,7 +4,6 @@ They run on one private event loop, in a thread of its own. Re-entering the kern
 is opt-in: it patches asyncio for the whole process.
 """
 
-import _asyncio
 import asyncio
 import os
 import signal
@@ -153,7 +152,8 @@ def _interruptible() -> Iterator[None]:
 
 
 def _native_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> Any:
-    return _asyncio.Task(work, loop=loop, **options)
+    # Not imported at the top: loaded before asyncio, it breaks current_task() on Python 3.11.
+    return sys.modules["_asyncio"].Task(work, loop=loop, **options)
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:

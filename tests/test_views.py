@@ -1,0 +1,65 @@
+"""The text and HTML forms."""
+
+from html.parser import HTMLParser
+
+import pytest
+from scenes import batches, refunds
+
+from agentnb import Agent, Approve, Reject, Result, pause_on
+from agentnb.examples import COMPLAINT, support_desk
+from agentnb.models import call
+
+NASTY = '<img src=x onerror="alert(1)"></script> $5 & $9 \x1b[2J'
+
+
+class Page(HTMLParser):
+    def __init__(self, x):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(x._repr_html_())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(params=[repr, lambda x: Page(x).text], ids=["text", "html"])
+def show(request):
+    return request.param
+
+
+def test_a_paused_run_shows_what_waits(show):
+    paused = refunds().run("go")
+    assert "refund(order=42, amount=80.0)" in show(paused)
+    assert "paused" in show(paused.conversation)
+
+
+def test_a_comparison_shows_what_each_arm_did(show):
+    half = Approve(args={"order": 42, "amount": 40})
+    text = show(support_desk().run(COMPLAINT).compare(half=half, reject=Reject("Ask for a photo.")))
+    for part in ("issue_voucher(", "refunded: 0.0 → 40.0", "'awaiting photo'", "send a photo"):
+        assert part in text
+
+
+def test_text_from_outside_stays_text():
+    def echo(text: str):
+        return Result(text, {text: text})
+
+    paused = Agent(batches(call("echo", text=NASTY)), [echo], gate=pause_on(reason=NASTY)).run(
+        NASTY
+    )
+    arms = paused.compare({NASTY: Approve(), "no": Reject(NASTY)})
+    for x in (paused, arms, arms[NASTY], arms[NASTY].conversation):
+        assert not Page(x).tags & {"img", "script"}
+        assert NASTY[:-5] in Page(x).text
+        assert "\x1b" not in repr(x)
+
+
+def test_a_view_of_something_huge_is_small(show):
+    def big():
+        return Result("x" * 1_000_000, {"rows": list(range(10_000))})
+
+    run = Agent(batches(*[call("big")] * 20), [big]).run("go")
+    assert len(show(run)) < 20_000
