@@ -193,7 +193,7 @@ def test_env_is_shared_read_only_and_its_keys_are_never_stored(path):
         agent.run("go")
     agent.store.close()
     assert seen == ["used"]
-    assert "key=[hidden]" in results(caught.value.run)[0].text
+    assert "key=[redacted]" in results(caught.value.run)[0].text
     assert key.encode() not in path.read_bytes()
 
 
@@ -203,3 +203,11 @@ def test_an_agent_cannot_be_changed():
         agent.system = "two"
     other = agent.replace(system="two")
     assert (agent.system, other.system, other.store) == ("one", "two", agent.store)
+
+
+def test_a_write_built_from_the_snapshot_reads_back_from_its_message():
+    def grow(ctx: Context):
+        return Result("ok", {"x": {**ctx.state["x"], len(ctx.state["x"]): "more"}})
+
+    run = Agent(batches(*[call("grow")] * 3), [grow], slots={"x": Slot({0: "first"})}).run("go")
+    assert [list(m.writes["x"]) for m in results(run)] == [[0, 1], [0, 1, 2], [0, 1, 2, 3]]

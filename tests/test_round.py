@@ -329,10 +329,34 @@ def test_events_arrive_live_and_a_refused_call_never_starts():
     assert decided == [Approve(), Pause("refund needs approval."), Reject("no")]
 
 
-def test_a_failing_observer_changes_nothing():
-    with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
-        run = refunds(gate=None, on_event=lambda event: 1 / 0).run("go")
-    assert run.state == {"refunded": 80.0}
+def test_a_failing_observer_changes_nothing(caplog):
+    assert refunds(gate=None, on_event=lambda event: 1 / 0).run("go").state == {"refunded": 80.0}
+    assert "on_event raised ZeroDivisionError" in caplog.text
+
+
+def test_an_exception_that_cannot_be_printed_is_still_one_calls_failure():
+    class Odd(Exception):
+        def __str__(self):
+            return self.missing
+
+    def bad():
+        raise Odd
+
+    def fine():
+        return Result("ok", {"n": 1})
+
+    run = run_tools(fine, bad)
+    assert (outcomes(run), run.state) == (["ok", "error"], {"n": 1})
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+@pytest.mark.parametrize("make", [lambda: asyncio.sleep(0), lambda: [Result("a", {"n": 1})]])
+def test_a_forgotten_await_or_a_nested_result_fails_the_turn(make):
+    async def mistaken():
+        return make()
+
+    with pytest.raises(RunError, match="Await every coroutine"):
+        run_tools(mistaken)
 
 
 def test_half_a_surrogate_pair_is_spelt_out():

@@ -231,3 +231,14 @@ def test_what_is_read_from_the_file_equals_what_was_run(path):
         live = getattr(agent.store.frames, name)
         assert len(live) > 0
         assert live.equals(getattr(Store(path).frames, name))
+
+
+def test_a_store_whose_file_was_deleted_stops_and_spares_the_new_one(path):
+    old = refunds(store=path).run("go")
+    path.unlink()
+    new = refunds(store=path).run("go")
+    with pytest.raises(StoreError, match="deleted, moved or replaced"):
+        old.resume(Approve())
+    old.conversation.store.close()
+    assert new.resume(Approve()).status == "completed"
+    assert [c.last.status for c in Store(path).conversations] == ["completed"]

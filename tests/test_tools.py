@@ -169,6 +169,7 @@ def test_published_schemas_are_accepted():
     ("value", "text"),
     [
         (None, "null"),
+        ([pd.NaT, pd.NA], "[null, null]"),
         ({"é": [1, True]}, '{"é": [1, true]}'),
         (date(2027, 1, 2), "2027-01-02"),
         (Address(city="Oslo", cents=1), '{"city": "Oslo", "cents": 100}'),
@@ -188,3 +189,29 @@ def test_a_table_reaches_the_model_with_every_row():
         return pd.DataFrame({"n": range(500)})
 
     assert len(results(run_tools(give))[0].text.splitlines()) == 501
+
+
+def test_a_wrapped_tool_keeps_its_options():
+    @tool(external=True, serial=True)
+    def pay(amount: int, key: str = ""): ...
+
+    wrapped = [tool(pay, name="other"), tool(timeout=5)(pay), tool(functools.partial(pay, key="x"))]
+    assert [(t.external, t.serial) for t in wrapped] == [(True, True)] * 3
+
+
+def test_ctx_without_a_hint_is_refused():
+    with pytest.raises(TypeError, match="ctx: Context"):
+        tool(lambda ctx: None, name="x")
+
+
+def test_an_edit_does_not_validate_the_other_arguments_again():
+    def pay(
+        to: str,
+        cents: Annotated[int, pydantic.AfterValidator(lambda n: n * 100)],
+        note: int = "none",
+    ):
+        return [to, cents, note]
+
+    paused = Agent(batches(call("pay", to="a", cents=5)), [pay], gate=pause_on()).run("go")
+    run = paused.resume(Approve({**paused.pause.calls[0].args, "to": "b"}))
+    assert run.frames.calls.result[0] == '["b", 500, "none"]'

@@ -9,6 +9,8 @@ from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
 from agentnb.core.log.nodes import Batch, Node, replay, written
 from agentnb.core.log.rows import split_id
 from agentnb.core.records import Status, Usage, read_mapping
+from agentnb.core.values.frozen import FrozenDict
+from agentnb.core.values.packing import Packed
 from agentnb.core.values.snapshot import hand_out, hand_out_each
 
 Moment = NewType("Moment", float)  # seconds since the epoch
@@ -109,14 +111,14 @@ def calls(scope: Scope) -> Iterator[CallRow]:
         for position, ending in enumerate(barrier.endings):
             yield CallRow(
                 *(node.turn, name, batch.round, position, batch.calls[position].name),
-                read_mapping(batch.args(position)),
+                _args(batch.args(position)),
                 *(ending.outcome, ending.text, ending.error_class, ending.attempts),
                 *_timing(barrier, ending),
                 ending.traceback,
             )
     if (pause := scope.waiting) and (held := pause.batch):
         for position, call in enumerate(held.calls):
-            args = read_mapping(held.args(position))
+            args = _args(held.args(position))
             yield CallRow(
                 pause.turn, batch_name(held), held.round, position, call.name, args, "waiting"
             )
@@ -172,8 +174,8 @@ def decisions(scope: Scope) -> Iterator[DecisionRow]:
                     *(node.turn, batch_name(batch), batch.round, verdict.position),
                     *(batch.calls[verdict.position].name, verdict.decision, verdict.by),
                     verdict.text,
-                    read_mapping(batch.proposed(verdict)),
-                    read_mapping(batch.args(verdict.position)),
+                    _args(batch.proposed(verdict)),
+                    _args(batch.args(verdict.position)),
                     verdict.waited,
                 )
 
@@ -215,6 +217,10 @@ def run(end: Node) -> RunRow:
         duration_s=sum(times) if times else None,
         state=hand_out_each(end.state),
     )
+
+
+def _args(packed: Packed) -> FrozenDict:
+    return FrozenDict(read_mapping(packed))  # read in full: pandas looks past a lazy mapping
 
 
 def batch_name(batch: Batch) -> str:

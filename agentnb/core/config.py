@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from inspect import iscoroutinefunction
+from numbers import Integral
 from typing import Any
 
 from agentnb.core.context import Context
@@ -100,7 +101,7 @@ class Config:
         if not isinstance(self.system, str | None):
             raise TypeError(f"system is text, not {type(self.system).__name__}.")
         for name, least in (("max_rounds", 0), ("max_threads", 1)):
-            if type(value := getattr(self, name)) is not int or value < least:
+            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
                 raise ValueError(f"{name} is a whole number from {least} up, not {value!r}.")
         check_seconds(self.tool_timeout, "tool_timeout")
         if self.on_event is not None and (

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Sequence
 from inspect import isawaitable
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -20,6 +20,12 @@ from agentnb.core.values.frozen import EMPTY
 from agentnb.core.values.packing import Packed, same, unpack
 
 Review = Decision | Sequence[Decision] | Gate
+
+_WITH_TEXT: dict[str, type[Reject | Reply | Pause]] = {
+    "reject": Reject,
+    "reply": Reply,
+    "pause": Pause,
+}
 
 
 def validate(config: Config, position: int, call: Asked) -> Verdict:
@@ -61,18 +67,12 @@ def decide(
         case Approve(args=None):
             fields = {"decision": "approve", "text": None}
         case Approve(args):
-            edit = _check_edit(config, name, dict(args or {}))
+            edit = _check_edit(config, batch, verdict, dict(args or {}))
             unchanged = verdict.problem is None and same(edit, batch.proposed(verdict))
             fields = {"decision": "approve", "text": None, "problem": None}
             fields["edit"] = None if unchanged else edit
         case Reject(text) | Pause(text) | Reply(text):
-            kind = (
-                "reject"
-                if isinstance(decision, Reject)
-                else "pause"
-                if isinstance(decision, Pause)
-                else "reply"
-            )
+            kind = next(kind for kind, cls in _WITH_TEXT.items() if isinstance(decision, cls))
             fields = {"decision": kind, "text": text and scrub(text, config.secrets)}
         case _:
             called = " (add the parentheses)" if isinstance(decision, type) else ""
@@ -125,16 +125,17 @@ async def review(config: Config, node: Node, given: Review) -> list[Verdict]:
     waiting = batch.waiting
     decisions = _one_each(given, len(waiting))
     verdicts = []
-    for position, saved in batch.verdicts.items():
+    for saved in batch.verdicts.values():
         verdict = revalidate(config, batch, saved)
-        if saved.decision == "pause":
-            decision = next(decisions)
+        if saved.decision != "pause":
+            verdicts += [replace(verdict, by=None)] * (verdict != saved)
+        elif is_reviewer(decision := next(decisions)) and verdict.problem:
+            verdicts.append(replace(verdict, decision="approve", by=None))  # back to the model
+        else:
             if is_reviewer(decision):
                 decision = await ask(config, node, batch, verdict, decision)
             waited = max(0.0, time.time() - (node.stop.at or 0.0))
             verdicts.append(decide(config, batch, verdict, decision, "reviewer", waited))
-        elif verdict != saved:
-            verdicts.append(replace(verdict, position=position, by=None))
     return verdicts
 
 
@@ -159,26 +160,34 @@ def _one_each(given: Any, count: int) -> Any:
     return iter([given] * count)
 
 
-def _check_edit(config: Config, name: str, args: dict[str, Any]) -> Packed:
-    if (tool := config.by_name.get(name)) is None:
-        raise ValueError(f"Cannot edit the call to {name!r}: this agent has no such tool.")
+def _check_edit(config: Config, batch: Batch, verdict: Verdict, args: dict[str, Any]) -> Packed:
+    """Validate an edit. What it leaves as it was shown is not put through a validator twice."""
+    call = batch.calls[verdict.position]
+    if (tool := config.by_name.get(call.name)) is None:
+        raise ValueError(f"Cannot edit the call to {call.name!r}: this agent has no such tool.")
+    args, proposed, raw = copy.deepcopy(args), batch.proposed(verdict), unpack(call.args)
+    before = {} if verdict.problem else unpack(proposed, tool.arguments.classes)
+    kept = [name for name, value in before.items() if name in args and _alike(value, args[name])]
+    given = {
+        name: raw[name] if name in kept else args[name]
+        for name in args
+        if name in raw or name not in kept
+    }
     try:
-        return tool.arguments.check(copy.deepcopy(args))
+        return tool.arguments.check(given) | {name: proposed[name] for name in kept}
     except (BadArguments, UnstorableError) as error:
         raise ValueError(
-            f"Approve(args=) does not fit {name}: {error}. It replaces all the arguments; to "
+            f"Approve(args=) does not fit {call.name}: {error}. It replaces all the arguments; to "
             "change one, use args={**call.args, name: value}."
         ) from None
 
 
+def _alike(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and (one == other) is True
+
+
 def decision_of(verdict: Verdict) -> Decision:
     """The decision that a verdict records."""
-    match verdict.decision:
-        case "approve":
-            return Approve(None if verdict.edit is None else read_mapping(verdict.edit))
-        case "reject":
-            return Reject(verdict.text)
-        case "reply":
-            return Reply(verdict.text or "")
-        case "pause":
-            return Pause(verdict.text)
+    if verdict.decision == "approve":
+        return Approve(None if verdict.edit is None else read_mapping(verdict.edit))
+    return _WITH_TEXT[verdict.decision](cast(str, verdict.text))

@@ -1,7 +1,7 @@
 """One turn: ask the model, gate its calls, run the batch, and ask again."""
 
+import logging
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from agentnb.core.log.timeline import Branch, Timeline, busy
 from agentnb.core.log.writer import Writer
 from agentnb.core.records import ChatRequest, Status
 from agentnb.core.text import clean, error_text
+
+_logger = logging.getLogger("agentnb")
 
 
 class Stopped(NamedTuple):
@@ -191,7 +193,7 @@ class Loop:
             try:
                 self.config.on_event(kind(self.branch.id, *fields))
             except Exception as error:  # an observer must not change what it observes
-                warnings.warn(f"on_event raised {error_text(error)}", RuntimeWarning, stacklevel=1)
+                _logger.warning("on_event raised %s", error_text(error))
 
     def _emit_verdict(self, verdict: Verdict) -> None:
         if self.config.on_event and verdict.by and (batch := self.log.node.batch):

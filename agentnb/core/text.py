@@ -4,12 +4,15 @@ import json
 import re
 import traceback
 from collections.abc import Iterable, Mapping
+from inspect import isawaitable
 from pathlib import Path
 from typing import Any
 
+from agentnb.core.errors import UnstorableError
 from agentnb.core.limits import MAX_TEXT
+from agentnb.core.records import Result
 
-_SECRET_NAME = re.compile("key|token|secret|passw", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(api_?key|(^|[^a-z])key|token|secret|password)$", re.IGNORECASE)
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and occur in ordinary text
 _ENGINE = str(Path(__file__).parent)
 
@@ -29,18 +32,21 @@ def result_text(value: Any) -> str:
     """A tool's value as the model reads it: text as it is, anything else as JSON."""
     if isinstance(value, str):
         return value
-    from pydantic_core import to_jsonable_python  # loaded already, by the tool's schema
-
     try:
-        plain = to_jsonable_python(value, fallback=_plain)
-    except ValueError:  # such as bytes that are not text
+        text = json.dumps(value, ensure_ascii=False, default=_plain)
+    except UnstorableError:
+        raise
+    except Exception:  # the tool has done its work, however odd its value
         return repr(value)
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    return str(json.loads(text)) if text.startswith('"') else text
 
 
 def error_text(error: BaseException) -> str:
-    summary = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return " ".join([summary, *getattr(error, "__notes__", ())])
+    try:
+        summary = f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # its __str__ is broken
+        summary = type(error).__name__
+    return " ".join([summary, *map(str, getattr(error, "__notes__", ()))])
 
 
 def traceback_text(error: BaseException) -> str:
@@ -61,13 +67,25 @@ def secrets_of(model: object, env: object) -> tuple[str, ...]:
 def scrub(text: str, secrets: Iterable[str], limit: int | None = None) -> str:
     """Hide secrets, and only then cut, so that no part of one is left at the edge."""
     for secret in secrets:
-        text = text.replace(secret, "[hidden]")
+        text = text.replace(secret, "[redacted]")
     return clean(text[:limit])
 
 
 def _plain(value: Any) -> Any:
-    """Arrays and tables in full: their str() leaves rows out."""
-    for method in ("to_csv", "tolist"):
+    from pydantic_core import to_jsonable_python  # slow to import
+
+    if isinstance(value, Result) or isawaitable(value):
+        raise UnstorableError(
+            f"A tool's value holds a {type(value).__name__}. Await every coroutine, and return at "
+            "most one Result, on the outside."
+        )
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    for method in ("to_csv", "tolist"):  # tables and arrays in full: their str() leaves rows out
         if hasattr(value, method):
             return getattr(value, method)()
-    return str(value)
+    return to_jsonable_python(value, fallback=_plain_or_text)
+
+
+def _plain_or_text(value: Any) -> Any:
+    return _plain(value) if hasattr(value, "to_csv") or hasattr(value, "tolist") else str(value)

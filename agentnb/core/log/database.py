@@ -6,7 +6,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,7 @@ class Database:
         self.path = path
         self.name = str(path or "in memory")
         self.read_only = path is not None and _read_only(path)
+        self._file: os.stat_result | None = None
         self._connection = self._connect()
         self.close = weakref.finalize(self, self._connection.close)
         try:
@@ -83,9 +84,21 @@ class Database:
             if not nested and self._in_transaction:
                 self._connection.rollback()
 
+    def check_in_place(self) -> None:
+        """SQLite would go on writing to a file that has been deleted, and it would all be lost."""
+        if self.path and self._file:
+            with suppress(OSError):
+                if os.path.samestat(self._file, self.path.stat()):
+                    return
+            raise StoreError(
+                f"{self.path} was deleted, moved or replaced after this store opened it. Open it "
+                "again, or keep what this store holds with save(path)."
+            )
+
     def save(self, path: Path) -> None:
         """Write a copy, and put it in place only once it is whole."""
         if path == self.path:
+            self.check_in_place()
             self.query("PRAGMA wal_checkpoint(TRUNCATE)")
             return
         _check_replaceable(path)
@@ -129,9 +142,15 @@ class Database:
         if self.query("PRAGMA user_version") == [(0,)]:
             with self.transaction():
                 if self.query("PRAGMA user_version") == [(0,)]:  # still, now that we hold the lock
-                    for statement in SCHEMA:
-                        self.query(statement)
+                    self._create()
         self._switch_to_wal()
+        self._file = self.path.stat() if self.path else None
+
+    def _create(self) -> None:
+        if self.path is not None:  # a deleted store of this name may have left it, and still use it
+            self.path.with_name(f"{self.path.name}-shm").unlink(missing_ok=True)
+        for statement in SCHEMA:
+            self.query(statement)
 
     def _switch_to_wal(self) -> None:
         """SQLite does not wait for this lock, and two kernels may open a new file together."""
@@ -147,7 +166,7 @@ class Database:
 
     def _explain(self, error: sqlite3.Error) -> Exception:
         if not self.close.alive:
-            return StoreError(f"The store {self.name} is closed. Open it again with Store(path).")
+            return StoreError(f"The store {self.name} is closed.")
         match _code(error):
             case sqlite3.SQLITE_CONSTRAINT:
                 return Conflict(str(error))

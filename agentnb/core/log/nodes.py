@@ -21,8 +21,8 @@ from agentnb.core.log.entries import (
 from agentnb.core.records import Call, Message, Status, read_mapping
 from agentnb.core.values.frozen import EMPTY, FrozenDict
 from agentnb.core.values.packing import Packed
-from agentnb.core.values.patches import MISSING, apply
-from agentnb.core.values.snapshot import Held, hand_out_each
+from agentnb.core.values.patches import MISSING, Patch, Put, apply
+from agentnb.core.values.snapshot import Held, Later, freeze, hand_out_each
 
 
 class Batch(NamedTuple):
@@ -87,12 +87,12 @@ class Node:
         node.history, node.turn, node.rounds = self.history, self.turn, self.rounds
         node.batch, node.text, node.lasting = self.batch, self.text, self.lasting
         node.system, node.owner = self.system, self.owner
-        node._take(entry, state)
+        node._take(entry)
         if self.owner is not None:
             self._state = None  # a long turn would otherwise keep every version of every slot
         return node
 
-    def _take(self, entry: Entry, snapshot: FrozenDict) -> None:
+    def _take(self, entry: Entry) -> None:
         match entry:
             case Answer(text=str(text)):
                 self.history, self.text = self.history._plus([_reply(entry, text)], 1), text
@@ -104,7 +104,7 @@ class Node:
                 self.batch = Batch(batch.id, batch.round, batch.calls, verdicts)
             case Barrier() if batch := self.batch:
                 pairs = zip(batch.calls, entry.endings, strict=True)
-                results = [_result(call, ending, snapshot) for call, ending in pairs]
+                results = [_result(call, ending, self.parent) for call, ending in pairs]
                 self.history, self.batch = self.history._plus(results), None
             case Stop():
                 self.owner = None
@@ -130,6 +130,7 @@ class Node:
             node = node.parent
         for node in reversed(later):
             state = node.state_given(state)
+        self._state = state
         return state
 
     def state_given(self, before: FrozenDict) -> FrozenDict:
@@ -197,9 +198,19 @@ def _reply(answer: Answer, text: str) -> Message:
     )
 
 
-def _result(call: Asked, ending: Ending, snapshot: FrozenDict) -> Message:
+def _result(call: Asked, ending: Ending, before: Node) -> Message:
     text = f"{ending.text}\n\n{ending.note}" if ending.note else ending.text
     writes: Mapping[str, Any] = EMPTY
     if ending.writes:
-        writes = hand_out_each(FrozenDict(written(ending, snapshot)), shared=True)
+        held = FrozenDict(
+            {slot: _write(slot, patch, before) for slot, patch in ending.writes.items()}
+        )
+        writes = hand_out_each(held, shared=True)
     return Message("tool", text, (), call.name, ending.outcome, writes)
+
+
+def _write(slot: str, patch: Patch, before: Node) -> Held:
+    """A write built from the slot is as wide as the slot, so a history does not keep them all."""
+    if type(patch) is Put:
+        return freeze(patch.value)
+    return Later(lambda: apply(before.state[slot], patch))

@@ -21,6 +21,7 @@ from agentnb.core.log.presence import Presence, is_alive
 from agentnb.core.records import Status
 
 KEPT_BRANCHES = 256  # stay in memory though no handle holds them
+ROW_ENTRIES = 256  # an import is split into rows, since SQLite handles a row in one piece
 
 _CONVERSATIONS = "SELECT key, id, label, parent, base FROM conversations"
 _NEWER_ROWS = """SELECT entries FROM conversations LEFT JOIN log ON log.id >= ? AND log.id < ?
@@ -66,11 +67,13 @@ class Timeline:
     ) -> Branch:
         """Add a conversation, with its first entries. A taken `id` raises Conflict."""
         with self.lock:
+            self.database.check_in_place()
             if not entries:
                 return self._keep(self._insert(id, label, parent, base))
             with self.database.transaction():
                 branch = self._insert(id, label, parent, base)
-                self.append(branch, *entries)
+                for start in range(0, len(entries), ROW_ENTRIES):
+                    self.append(branch, *entries[start : start + ROW_ENTRIES])
             return self._keep(branch)
 
     def find(self, id: str) -> Branch | None:
@@ -131,6 +134,7 @@ class Timeline:
     def owner(self) -> int:
         """The number that this store signs its turns with."""
         with self.lock:
+            self.database.check_in_place()
             if self._presence is None or self._presence.pid != os.getpid():
                 self._presence = Presence(self.database.path)
             return self._presence.owner

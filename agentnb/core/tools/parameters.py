@@ -66,6 +66,11 @@ def positional_names(function: Callable[..., Any]) -> list[str]:
 
 
 def _is_context(function: Callable[..., Any], parameter: inspect.Parameter) -> bool:
+    if parameter.name == "ctx" and parameter.annotation is parameter.empty:
+        raise TypeError(
+            "A tool's parameter ctx has no type hint, so the model would be asked for it. "
+            "Write `ctx: Context`."
+        )
     try:
         hint = hint_of(function, parameter)
     except NameError:  # imported only for the type checker, or inside a function

@@ -76,8 +76,8 @@ def _tidy(schema: Any) -> Any:
 
 def _coerce(value: Any, schema: Any) -> Any:
     """Read "42" as 42 where the schema asks for a number, as pydantic does for a signature."""
-    if not isinstance(schema, dict):
-        return value
+    schema = schema if isinstance(schema, dict) else {}
+    value = value.tolist() if hasattr(value, "tolist") else value  # read from a DataFrame, say
     if isinstance(value, dict):
         known = schema.get("properties", {})
         return {name: _coerce(item, known.get(name)) for name, item in value.items()}

@@ -4,7 +4,8 @@ import functools
 import inspect
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict, Unpack, overload
+from numbers import Real
+from typing import Any, TypedDict, Unpack, cast, overload
 
 from agentnb.core.context import Context
 from agentnb.core.tools.parameters import Arguments, context_names, positional_names
@@ -61,8 +62,14 @@ class Tool:
         """Make a tool whose schema is the function's signature and docstring."""
         from agentnb.core.tools.signatures import Signature  # pydantic is slow to import
 
-        signature = Signature(function.function if isinstance(function, Tool) else function, name)
-        return cls(signature.function, signature.name, signature.description, signature, **options)
+        inherited = _options_beneath(function) | options
+        if isinstance(function, Tool):
+            name = name or function.name
+            return cls(
+                function.function, name, function.description, function.arguments, **inherited
+            )
+        signature = Signature(function, name)
+        return cls(function, signature.name, signature.description, signature, **inherited)
 
     @classmethod
     def from_schema(
@@ -94,9 +101,7 @@ class Tool:
         if instance is None or not inspect.isfunction(self.function):
             return self
         method = self.function.__get__(instance, owner)
-        return self.from_function(
-            method, self.name, serial=self.serial, timeout=self.timeout, external=self.external
-        )
+        return self.from_function(method, self.name, **_options_beneath(self))
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}({', '.join(self.parameters.get('properties', ()))})>"
@@ -123,6 +128,15 @@ def tool(
     return Tool.from_function(function, name, **options)
 
 
+def _options_beneath(function: Any) -> ToolOptions:
+    """A tool stays external, say, when it is renamed, decorated or partly applied."""
+    while function is not None and not isinstance(function, Tool):
+        partial = isinstance(function, functools.partial)
+        function = function.func if partial else getattr(function, "__wrapped__", None)
+    names = ToolOptions.__annotations__ if function else ()
+    return cast(ToolOptions, {name: getattr(function, name) for name in names})
+
+
 def check_seconds(value: object, name: str) -> None:
-    if value is not None and not (isinstance(value, int | float) and value > 0):
+    if value is not None and not (isinstance(value, Real) and float(value) > 0):
         raise ValueError(f"{name} is a number of seconds above 0, or None, not {value!r}.")

@@ -67,7 +67,14 @@ def put_together(cls: Any, fields: Any, given: list[str] | None) -> Any:
     if _is_model(cls):
         return _construct_model(cls, fields, given or [])
     value: Any = object.__new__(cls)
-    for name, item in fields.items():
+    added = {  # to the class, since the value was written
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in dataclasses.fields(value)
+        if field.name not in fields and field.init
+    }
+    for name, item in (added | fields).items():
+        if item is dataclasses.MISSING:
+            continue
         if isinstance(getattr(cls, name, None), MemberDescriptorType):  # a slot
             object.__setattr__(value, name, item)
         else:  # setattr would run a property's setter a second time

@@ -27,9 +27,15 @@ class Mixed(NamedTuple):
     container: Any
 
 
+class Later(NamedTuple):
+    """In a mapping that is handed out: a held value that is worked out only if it is read."""
+
+    get: Callable[[], Held]
+
+
 _WRAPPED = frozenset({Sealed, Mixed})
 # heapq writes into a list without calling its methods, so a slot's own list is copied too.
-_COPIED = _WRAPPED | {FrozenList}
+_COPIED = _WRAPPED | {FrozenList, Later}
 
 
 def freeze(packed: Packed) -> Held:
@@ -66,6 +72,7 @@ def unwrap(value: Held) -> Any:
 
 def hand_out(value: Held, classes: Classes = EMPTY) -> Any:
     """Give a held value to code that is not ours."""
+    value = value.get() if type(value) is Later else value
     return FrozenList(value) if type(value) is FrozenList else _open(value, classes)
 
 

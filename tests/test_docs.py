@@ -1,0 +1,64 @@
+"""The manual's examples run, and its tables agree with the code."""
+
+import re
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from scenes import PROJECT, python
+
+from agentnb import Store
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for example in EXAMPLE.findall(page.read_text("utf-8")):
+        exec(example, names)
+    assert len(names) > 2
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [
+                    re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings
+                ]
+
+
+def test_the_documented_columns_are_the_real_ones():
+    sections = (PROJECT / "docs" / "frames.md").read_text("utf-8").split("\n## ")[1:]
+    assert len(sections) == 7
+    for section in sections:
+        cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+        columns = getattr(Store().frames, section.split()[0]).columns
+        assert re.findall(r"`(\w+)`", " ".join(cells)) == list(columns[3:])
+
+
+@pytest.mark.parametrize(
+    "file", sorted((PROJECT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name
+)
+def test_a_notebook_runs_with_each_cell_run_twice(file, tmp_path):
+    notebook = nbformat.read(file, as_version=4)
+    notebook.cells = [
+        cell.copy() for cell in notebook.cells for _ in range(2) if cell.cell_type == "code"
+    ]
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    assert any("<table" in output.get("data", {}).get("text/html", "") for output in outputs)
+
+
+def test_the_demo_prints_the_comparison():
+    printed = python("import agentnb.examples.__main__").communicate()[0]
+    assert re.search(r"half +completed +3 +6 +40.0", printed)
