@@ -25,6 +25,7 @@ from agentnb.notebook.comparison import Comparison
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
+from agentnb.widgets.progress import show_progress
 
 __version__ = "0.1.0"
 
@@ -61,6 +62,7 @@ __all__ = [
     "events",
     "fold",
     "pause_on",
+    "show_progress",
     "tool",
     "use_kernel_loop",
 ]

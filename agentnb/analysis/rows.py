@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple, NewType
 
+from agentnb.analysis.folds import folded
 from agentnb.analysis.scopes import Scope
 from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
-from agentnb.core.log.nodes import Batch, Node, replay, written
+from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.rows import split_id
 from agentnb.core.records import Status, Usage, read_mapping
 from agentnb.core.values.frozen import FrozenDict
 from agentnb.core.values.packing import Packed
+from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import hand_out, hand_out_each
 
 Moment = NewType("Moment", float)  # seconds since the epoch
@@ -148,20 +150,14 @@ def batches(scope: Scope) -> Iterator[BatchRow]:
 
 def writes(scope: Scope) -> Iterator[WriteRow]:
     for node, batch, barrier, snapshot in _folds(scope):
-        state = dict(snapshot)
-        afters = {(position, slot): after for position, slot, after in replay(barrier, snapshot)}
-        last = {step.slot: step.position for step in barrier.steps if not step.reduced}
-        for position, ending in enumerate(barrier.endings):
-            for slot, value in written(ending, snapshot).items():
-                before = state.get(slot)
-                state[slot] = afters.get((position, slot), before)
-                yield WriteRow(
-                    *(node.turn, batch_name(batch), batch.round, position),
-                    *(batch.calls[position].name, slot),
-                    *(hand_out(value), hand_out(before), hand_out(state[slot])),
-                    overwritten=last.get(slot, position) != position,
-                    folded=bool(barrier.steps),
-                )
+        for write in folded(barrier, snapshot):
+            values = write.value, write.before, write.after
+            yield WriteRow(
+                *(node.turn, batch_name(batch), batch.round, write.position),
+                *(batch.calls[write.position].name, write.slot),
+                *[None if value is MISSING else hand_out(value) for value in values],
+                *(write.overwritten, bool(barrier.steps)),
+            )
 
 
 def decisions(scope: Scope) -> Iterator[DecisionRow]:

@@ -11,6 +11,7 @@ from agentnb.core.context import Context
 from agentnb.core.errors import FrozenError, UnstorableError
 from agentnb.core.log.entries import Barrier, Ending, Step, Verdict
 from agentnb.core.log.nodes import Batch, Node, written
+from agentnb.core.log.writer import Writer
 from agentnb.core.parallel import Job, Map
 from agentnb.core.records import Call, Result
 from agentnb.core.state import describe, fold_steps
@@ -88,35 +89,36 @@ class ToolJob(Job):
 
 
 async def run_batch(
-    config: Config,
-    node: Node,
-    batch: Batch,
-    commit: Callable[[Barrier], None],
-    observe: Callable[[ToolJob], None] | None,
-) -> None:
-    """Map, barrier, fold. Whatever happens, `commit` gets the barrier with all that finished."""
-    jobs = [ToolJob(config, node, batch, i) for i, v in batch.verdicts.items() if gating.may_run(v)]
-    serial = any(job.tool.serial for job in jobs)
-    at, work = (
-        time.time(),
-        Map(jobs, serial=serial, max_threads=config.max_threads, observe=observe),
-    )
+    config: Config, log: Writer, batch: Batch, observe: Callable[[ToolJob], None] | None
+) -> BaseException | None:
+    """Map, barrier, fold. Whatever happens, the barrier is added with all that finished.
+
+    Gives what must end the turn, if anything: an interrupt, a reducer's failure or a mistake.
+    """
+    node = log.node
+    jobs = {
+        i: ToolJob(config, node, batch, i) for i, v in batch.verdicts.items() if gating.may_run(v)
+    }
+    serial = any(job.tool.serial for job in jobs.values())
+    at = time.time()
+    work = Map(list(jobs.values()), serial=serial, max_threads=config.max_threads, observe=observe)
+    log.begin(jobs)
     failure: BaseException | None = None
     try:
         await work.run()
     except BaseException as interrupt:
         failure = interrupt
-    ran = {job.position: job.ending() for job in jobs}
-    endings = [ran.get(i) or _not_run(verdict, "") for i, verdict in batch.verdicts.items()]
+    endings = [
+        jobs[i].ending() if i in jobs else _not_run(v, "") for i, v in batch.verdicts.items()
+    ]
     steps: tuple[Step, ...] = ()
     try:
         steps = _fold(config, node, endings)
     except BaseException as error:
         failure = failure or error
-    commit(Barrier(endings, steps, at, work.seconds, serial))
-    mistakes = (job.mistake() for job in jobs if job.outcome == "error")
-    if failure := failure or next(filter(None, mistakes), None):
-        raise failure
+    log.add(Barrier(endings, steps, at, work.seconds, serial))
+    mistakes = (job.mistake() for job in jobs.values() if job.outcome == "error")
+    return failure or next(filter(None, mistakes), None)
 
 
 def refuse_external(config: Config, batch: Batch) -> None:

@@ -11,7 +11,7 @@ from agentnb.core.config import Config
 from agentnb.core.decisions import Gate
 from agentnb.core.errors import AlreadyResumed, ModelError
 from agentnb.core.log.database import Conflict
-from agentnb.core.log.entries import Answer, Barrier, Gated, Resumed, Stop, Turn, Verdict
+from agentnb.core.log.entries import Answer, Gated, Resumed, Stop, Turn, Verdict
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.replies import answer_of
 from agentnb.core.log.timeline import Branch, Timeline, busy
@@ -98,7 +98,8 @@ class Loop:
         system = node.system if config.system is None else config.system
         on_text = (lambda text: self._emit(events.TextDelta, text)) if config.on_event else None
         request = ChatRequest(node.history, config.tools, system, on_text)
-        at, began = time.time(), time.perf_counter()
+        self.log.begin({})
+        at, began = time.time(), self.log.since
         try:
             reply = await config.model.complete(request)
             answer = answer_of(reply, config.model_name, at, time.perf_counter() - began)
@@ -141,12 +142,11 @@ class Loop:
             batches.refuse_external(self.config, batch)
         self.log.commit()  # so that after a crash, the log shows which calls may have run
         observe = self._emit_job if self.config.on_event else None
-        await batches.run_batch(self.config, self.log.node, batch, self._barrier, observe)
-
-    def _barrier(self, barrier: Barrier) -> None:
-        node = self.log.add(barrier)
+        failure = await batches.run_batch(self.config, self.log, batch, observe)
         self.log.commit()
-        self._emit(events.BarrierPassed, node.rounds - 1)
+        self._emit(events.BarrierPassed, batch.round)
+        if failure is not None:
+            raise failure
 
     def _claim(self, add_entries: Callable[[], None], lost: Callable[[], Exception]) -> None:
         """Commit a turn's first entries. Of all who try from one point, one succeeds."""

@@ -9,9 +9,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Awaitable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
+
+from agentnb.widgets.progress import Progress
 
 T = TypeVar("T")
 
@@ -79,20 +82,30 @@ def block(work: Coroutine[Any, Any, T], twin: str) -> T:
             "A blocking call here would deadlock, because this code runs on the loop that it would "
             f"wait for. In an async function, use `await {twin}(...)`."
         )
-    with _interruptible():
-        return _reenter(loop, work) if here else _Handover(loop, work).wait()
+    with _interruptible(), Progress() as progress:
+        if here:
+            return _reenter(loop, _beating(work, progress.tick))
+        return _Handover(loop, work).wait(progress.tick)
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start a coroutine where blocking calls run, and do not wait for it."""
+    return asyncio.run_coroutine_threadsafe(work, _loops.current())
 
 
 async def awake(work: Awaitable[T]) -> T:
     """Await, waking a kernel's loop now and then so that it notices an interrupt."""
-    if "ipykernel" not in sys.modules:
-        return await work
+    return await (_beating(work, lambda: None) if "ipykernel" in sys.modules else work)
+
+
+async def _beating(work: Awaitable[T], tick: Callable[[], None]) -> T:
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
 
     def beat() -> None:
         nonlocal timer
         timer = loop.call_later(WAKE_SECONDS, beat)
+        tick()
 
     timer = loop.call_later(WAKE_SECONDS, beat)
     try:
@@ -108,11 +121,11 @@ class _Handover(Generic[T]):
         self._loop, self._work = loop, work
         self._done = threading.Event()
 
-    def wait(self) -> T:
+    def wait(self, tick: Callable[[], None]) -> T:
         try:
             self._loop.call_soon_threadsafe(self._start)
             while not self._done.wait(WAKE_SECONDS):
-                pass
+                tick()
         except BaseException:
             self._loop.call_soon_threadsafe(self._cancel)
             self._done.wait(SETTLE_SECONDS)

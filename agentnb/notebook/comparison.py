@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import since
+from agentnb.analysis.subject import Place, Subject
 from agentnb.core import gating
 from agentnb.core.config import Config, hint
 from agentnb.core.decisions import Decision
 from agentnb.core.gating import Review
 from agentnb.core.log.entries import Verdict
-from agentnb.core.log.nodes import Node
-from agentnb.core.log.timeline import Branch
 from agentnb.notebook.names import check_name
-from agentnb.widgets import plain, static
+from agentnb.notebook.viewable import Viewable
+from agentnb.widgets import plain
 
 if TYPE_CHECKING:
     from agentnb.notebook.agent import Agent
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Comparison(Mapping[str, "Run"]):
+class Comparison(Viewable, Mapping[str, "Run"]):
     """A mapping of label to `Run`, all forked at one pause."""
 
     def __init__(self, origin: "Run", arms: Mapping[str, "Run"]) -> None:
@@ -53,12 +53,13 @@ class Comparison(Mapping[str, "Run"]):
     def __repr__(self) -> str:
         return plain.comparison(self._origin._node, self._ends)
 
-    def _repr_html_(self) -> str:
-        return static.comparison(self._origin._node, self._ends)
+    def _subject(self) -> Subject:
+        arm = next(iter(self._arms.values()))
+        return arm.conversation._subject_of("comparison", self._ends, self._origin._place)
 
     @property
-    def _ends(self) -> list[tuple[Branch, Node]]:
-        return [(run.conversation._branch, run._node) for run in self._arms.values()]
+    def _ends(self) -> list[Place]:
+        return [run._place for run in self._arms.values()]
 
 
 async def compare(

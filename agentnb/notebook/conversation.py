@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import since
+from agentnb.analysis.subject import Kind, Place, Subject
 from agentnb.core.config import Config
 from agentnb.core.errors import StoreError
 from agentnb.core.log import travel
@@ -15,14 +16,15 @@ from agentnb.core.records import Message
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.names import check_name
 from agentnb.notebook.run import Run
-from agentnb.widgets import plain, static
+from agentnb.notebook.viewable import Viewable
+from agentnb.widgets import plain
 
 if TYPE_CHECKING:
     from agentnb.notebook.agent import Agent
     from agentnb.notebook.store import Store
 
 
-class Conversation:
+class Conversation(Viewable):
     """A branch in a store. Get one from `agent.conversation()`, a `Store`, or a fork."""
 
     __slots__ = ("_branch", "_config", "_store")
@@ -56,6 +58,11 @@ class Conversation:
         return [Run(self, node) for node in travel.turn_ends(self._head)]
 
     @property
+    def pauses(self) -> list[Run]:
+        """Every pause in the history, oldest first, also those that were taken."""
+        return [Run(self, node) for node in self._head.back() if node.paused][::-1]
+
+    @property
     def messages(self) -> Sequence[Message]:
         return self._head.history
 
@@ -68,12 +75,12 @@ class Conversation:
     def parent(self) -> "Conversation | None":
         """The conversation that this one was forked from."""
         parent = self._branch.parent
-        return None if parent is None else Conversation(self._store, parent, self._config)
+        return None if parent is None else self._relative(parent)
 
     @property
     def children(self) -> "list[Conversation]":
         branches = self._store._timeline.children(self._branch)
-        return [Conversation(self._store, branch, self._config) for branch in branches]
+        return [self._relative(branch) for branch in branches]
 
     @property
     def ancestry(self) -> "list[Conversation]":
@@ -114,6 +121,7 @@ class Conversation:
     def prune(self) -> None:
         """Delete this conversation, and what only it held. One with children is refused."""
         self._store._timeline.prune(self._branch)
+        self._store._agents.pop(self._branch.key, None)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Conversation) and self._identity == other._identity
@@ -127,11 +135,21 @@ class Conversation:
         except StoreError as error:
             return f"<Conversation {self.label!r}: {error}>"
 
-    def _repr_html_(self) -> str | None:
-        try:
-            return static.conversation(self._branch, self._head, self._config)
-        except StoreError:
-            return None
+    def _subject(self) -> Subject:
+        return self._subject_of("conversation", [Place(self._branch, self._head)])
+
+    def _subject_of(
+        self, kind: Kind, focus: Sequence[Place], origin: Place | None = None
+    ) -> Subject:
+        return self._store._subject_of(kind, focus, origin, self._relative)
+
+    def _relative(self, branch: Branch) -> "Conversation":
+        """Another branch of the store, with the agent that it was forked with, or else ours."""
+        known, line = self._store._agents if self._config else {}, branch
+        while line is not self._branch and line.key not in known and known and line.parent:
+            line = line.parent
+        config = self._config if line is self._branch else known.get(line.key, self._config)
+        return Conversation(self._store, branch, config)
 
     @property
     def _identity(self) -> tuple[object, int, str]:
@@ -161,6 +179,10 @@ class Conversation:
     def _fork_at(self, node: Node, label: str | None, agent: "Agent | None") -> "Conversation":
         config = self._config_of(agent)
         branch = self._store._timeline.create(None, check_name(label, "label"), self._branch, node)
+        if config is not None and config is not self._config:
+            self._store._agents[branch.key] = config
+            if self._config is not None:
+                self._store._agents.setdefault(self._branch.key, self._config)
         return Conversation(self._store, branch, config)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import one_run
+from agentnb.analysis.subject import Place, Subject
 from agentnb.core import gating
 from agentnb.core.errors import RunError
 from agentnb.core.gating import Review
@@ -18,7 +19,8 @@ from agentnb.core.state import expose
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.comparison import Comparison, compare
 from agentnb.notebook.names import check_name
-from agentnb.widgets import plain, static
+from agentnb.notebook.viewable import Viewable
+from agentnb.widgets import plain
 
 if TYPE_CHECKING:
     from agentnb.notebook.agent import Agent
@@ -34,7 +36,7 @@ class Waiting:
     calls: tuple[Call, ...]
 
 
-class Run:
+class Run(Viewable):
     """An immutable value. Cells can use it twice, or out of order, and it means the same."""
 
     __slots__ = ("_conversation", "_node")
@@ -150,8 +152,12 @@ class Run:
     def __repr__(self) -> str:
         return plain.run(self._conversation._branch, self._node, self._conversation._config)
 
-    def _repr_html_(self) -> str:
-        return static.run(self._conversation._branch, self._node, self._conversation._config)
+    def _subject(self) -> Subject:
+        return self._conversation._subject_of("run", [self._place])
+
+    @property
+    def _place(self) -> Place:
+        return Place(self._conversation._branch, self._node)
 
     @property
     def _identity(self) -> tuple[object, int]:

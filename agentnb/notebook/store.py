@@ -1,6 +1,6 @@
 """Store: where conversations are kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -8,17 +8,22 @@ from typing import Any, Self
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import whole_store
+from agentnb.analysis.subject import Kind, Place, Subject
+from agentnb.core.config import Config
 from agentnb.core.errors import NoSuchConversation
 from agentnb.core.log.database import Conflict
 from agentnb.core.log.entries import Seed
 from agentnb.core.log.replies import transcript_entries
 from agentnb.core.log.timeline import Branch, Timeline
 from agentnb.models.transcripts import read_transcript
+from agentnb.notebook.bridge import spawn
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.names import check_name
+from agentnb.notebook.run import Run
+from agentnb.notebook.viewable import Viewable
 
 
-class Store:
+class Store(Viewable):
     """One SQLite file, or memory. Reading it needs no agent and no key.
 
     Args:
@@ -30,6 +35,7 @@ class Store:
         self._timeline = Timeline(
             None if path in (None, ":memory:") else _resolve(path), fsync=fsync
         )
+        self._agents: dict[int, Config] = {}  # by key, on both sides of each fork(agent=)
 
     @property
     def path(self) -> Path | None:
@@ -82,6 +88,23 @@ class Store:
         database = self._timeline.database
         held = f"{self._timeline.count():,} conversations" if database.close.alive else "closed"
         return f"<Store {database.name}, {held}>"
+
+    def _subject(self) -> Subject:
+        return self._subject_of("store", (), None, lambda branch: Conversation(self, branch, None))
+
+    def _subject_of(
+        self,
+        kind: Kind,
+        focus: Sequence[Place],
+        origin: Place | None,
+        handle: Callable[[Branch], Conversation],
+    ) -> Subject:
+        return Subject(
+            *(kind, self._timeline, focus, origin),
+            agent_of=lambda branch: handle(branch)._config,
+            run_at=lambda place: Run(handle(place.branch), place.node),
+            spawn=spawn,
+        )
 
     def _open(self, id: str | None, seed: Seed | None) -> Branch:
         """Find or create a conversation, though another process may be doing the same."""

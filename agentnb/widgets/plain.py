@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from agentnb.analysis import words
 from agentnb.core.config import Config
 from agentnb.core.log import travel
 from agentnb.core.log.nodes import Node
 from agentnb.core.log.timeline import Branch
-from agentnb.widgets import summaries, words
+from agentnb.widgets import summaries
 from agentnb.widgets.summaries import Line
 
 MOST_ARMS = 12
@@ -25,11 +26,14 @@ def conversation(branch: Branch, head: Node) -> str:
     return f"<Conversation {branch.label!r}: {standing(head)}>"
 
 
-def standing(head: Node) -> str:
+def status(head: Node) -> str:
     last = travel.last_stop(head)
-    status = "running" if head.owner is not None else last.stop.status if last else "new"
+    return "running" if head.owner is not None else last.stop.status if last else "new"
+
+
+def standing(head: Node) -> str:
     turns, messages = words.count(head.turn + 1, "turn"), words.count(len(head.history), "message")
-    return f"{turns}, {messages}, {status}"
+    return f"{turns}, {messages}, {status(head)}"
 
 
 def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from agentnb.analysis import words
+from agentnb.analysis.alignment import fork_point
+from agentnb.analysis.subject import Subject
 from agentnb.core.config import Config
 from agentnb.core.log import travel
 from agentnb.core.log.nodes import ROOT, Node
-from agentnb.core.log.timeline import Branch
-from agentnb.widgets import plain, summaries, words
+from agentnb.core.log.timeline import Branch, Timeline
+from agentnb.widgets import plain, summaries
 from agentnb.widgets.summaries import Line
 
 _GREEN, _AMBER, _RED, _GREY = "#2e8b57", "#c27c0e", "#d64545", "#808080"
@@ -18,6 +21,32 @@ _COLOURS = {
 }
 _CELL = "text-align:left;vertical-align:top;padding:4px 10px;overflow-wrap:anywhere"
 _CODE = "background:none;padding:0;white-space:pre-wrap"
+
+
+def of(subject: Subject) -> str:
+    if subject.kind == "store":
+        return store(subject.timeline)
+    if subject.kind == "comparison":
+        return comparison(
+            subject.origin.node if subject.origin else fork_point(subject.focus), subject.focus
+        )
+    [(branch, node)] = subject.focus
+    return (run if subject.kind == "run" else conversation)(branch, node, subject.agent_of(branch))
+
+
+def store(timeline: Timeline) -> str:
+    rows = [
+        [
+            _code(branch.label),
+            _code(branch.parent.label) if branch.parent else "",
+            plain.standing(head := timeline.head(branch)),
+            _prose(head.text, 120),
+        ]
+        for branch in timeline.branches(limit=summaries.MOST_LINES)
+    ]
+    title = f"<b>Store</b> of {words.count(total := timeline.count(), 'conversation')}"
+    table = _grid(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
+    return _page(title, table + _rest(total - len(rows)))
 
 
 def run(branch: Branch, end: Node, config: Config | None) -> str:
@@ -39,7 +68,7 @@ def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
     calls = ", ".join(_code(line.text) for line in summaries.waiting(pause))
     rows = [
         [
-            f"<b>{_prose(branch.label)}</b><br>{_kind(end.stop.status)}",
+            f"<b>{_prose(branch.label)}</b><br>{_kind(plain.status(end))}",
             "".join(
                 f"<div>{_kind(line.kind)} {_body(line, 120)}</div>"
                 for line in summaries.story(pause, end)
@@ -48,11 +77,13 @@ def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
         ]
         for branch, end in arms[: plain.MOST_ARMS]
     ]
-    head = "".join(f'<th style="{_CELL}">{name}</th>' for name in ("Arm", "What it did", "State"))
-    more = len(arms) - len(rows)
-    rest = f"<p>{more:,} more arms are in <code>.frames.runs</code>.</p>" if more else ""
-    title = f"<b>Comparison</b> of {words.count(len(arms), 'arm')}, forked at {calls}"
-    return _page(title, _grid(rows, f"<thead><tr>{head}</tr></thead>") + rest)
+    title = f"<b>Comparison</b> of {words.count(len(arms), 'arm')}"
+    title += f", forked at {calls}" if calls else ""
+    return _page(title, _grid(rows, ["Arm", "What it did", "State"]) + _rest(len(arms) - len(rows)))
+
+
+def _rest(count: int) -> str:
+    return f"<p>{count:,} more are in <code>.frames.runs</code>.</p>" if count > 0 else ""
 
 
 def _next_step(end: Node) -> str:
@@ -73,10 +104,12 @@ def _table(lines: Sequence[Line]) -> str:
     return _grid([_kind(line.kind), _body(line, 300)] for line in lines) if lines else ""
 
 
-def _grid(rows: Iterable[Sequence[str]], head: str = "") -> str:
+def _grid(rows: Iterable[Sequence[str]], titles: Sequence[str] = ()) -> str:
     def cell(index: int, html: str) -> str:
         return f'<td style="{_CELL}{";min-width:6.5em" * (index == 0)}">{html}</td>'
 
+    names = "".join(f'<th style="{_CELL}">{title}</th>' for title in titles)
+    head = f"<thead><tr>{names}</tr></thead>" if titles else ""
     body = "".join(f"<tr>{''.join(cell(*item) for item in enumerate(row))}</tr>" for row in rows)
     return f'<table style="margin-left:0;table-layout:auto">{head}<tbody>{body}</tbody></table>'
 

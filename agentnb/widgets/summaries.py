@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from agentnb.analysis import words
 from agentnb.analysis.differences import differences
 from agentnb.core import gating
 from agentnb.core.config import Config
 from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn
-from agentnb.core.log.nodes import Batch, Node
-from agentnb.core.records import Status, read_mapping
+from agentnb.core.log.nodes import Node
+from agentnb.core.records import Status
 from agentnb.core.values.patches import MISSING
-from agentnb.widgets import words
 
 MOST_LINES = 30
 
@@ -93,12 +93,9 @@ def _lines(node: Node) -> list[Line]:
             )
         case Barrier() if batch := node.parent.batch:
             return _capped(
-                Line(e.outcome, _call(batch, i), e.text) for i, e in enumerate(entry.endings)
+                Line(e.outcome, words.call_at(batch, i), e.text)
+                for i, e in enumerate(entry.endings)
             )
         case Stop(status=Status.ERROR):
             return [Line("failed", entry.reason or "")]
     return []
-
-
-def _call(batch: Batch, position: int) -> str:
-    return words.call(batch.calls[position].name, read_mapping(batch.args(position)))

@@ -24,6 +24,9 @@ KEPT_BRANCHES = 256  # stay in memory though no handle holds them
 ROW_ENTRIES = 256  # an import is split into rows, since SQLite handles a row in one piece
 
 _CONVERSATIONS = "SELECT key, id, label, parent, base FROM conversations"
+_DESCENDANTS = """WITH RECURSIVE family (member) AS (
+    SELECT ? UNION SELECT key FROM conversations JOIN family ON parent = member
+) SELECT member FROM family"""
 _NEWER_ROWS = """SELECT entries FROM conversations LEFT JOIN log ON log.id >= ? AND log.id < ?
     WHERE key = ? ORDER BY log.id"""
 
@@ -39,7 +42,7 @@ class Branch:
         self.key, self.id, self.label, self.parent = key, id, label or id, parent
         self.base = self.head = base
         self.nodes: list[Node] = []  # by number; at a rollback, the node it went back to
-        self.writers = 0  # turns that this store is running on it
+        self.writers: list[Any] = []  # the Writer of a turn that this store is running on it
 
     @property
     def next_id(self) -> int:
@@ -79,8 +82,13 @@ class Timeline:
     def find(self, id: str) -> Branch | None:
         return next(iter(self._select("WHERE id = ?", id)), None)
 
-    def branches(self) -> list[Branch]:
-        return self._select("ORDER BY key")
+    def branches(self, family: Branch | None = None, limit: int = -1) -> list[Branch]:
+        """Oldest first: all of them, or those that share a root with `family`."""
+        if family is None:
+            return self._select("ORDER BY key LIMIT ?", limit)
+        while family.parent is not None:
+            family = family.parent
+        return self._select(f"WHERE key IN ({_DESCENDANTS}) ORDER BY key", family.key)
 
     def children(self, branch: Branch) -> list[Branch]:
         return self._select("WHERE parent = ? ORDER BY key", branch.key)
@@ -88,6 +96,11 @@ class Timeline:
     def count(self) -> int:
         with self.lock:
             return int(self.database.query("SELECT count(*) FROM conversations")[0][0])
+
+    def version(self) -> object:
+        """Something that changes whenever any process commits."""
+        with self.lock:
+            return self.database.query("SELECT total_changes(), * FROM pragma_data_version")
 
     def head(self, branch: Branch) -> Node:
         """The branch's newest node. A turn whose process died is first marked as interrupted."""
@@ -226,7 +239,7 @@ class Timeline:
 
     def _is_running(self, branch: Branch, owner: int) -> bool:
         if self._presence and (owner, os.getpid()) == (self._presence.owner, self._presence.pid):
-            return branch.writers > 0
+            return bool(branch.writers)
         return is_alive(self.database.path, owner)
 
     def _mark_interrupted(self, branch: Branch) -> None:

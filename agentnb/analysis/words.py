@@ -6,6 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentnb.core.decisions import Decision, Pause, Reject, Reply
+from agentnb.core.log.entries import Verdict
+from agentnb.core.log.nodes import Batch
+from agentnb.core.records import read_mapping
+from agentnb.core.values.packing import same
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import Held, hand_out
 
@@ -90,3 +94,22 @@ def decision(made: Decision) -> str:
         case Reject(text) | Pause(text) | Reply(text):
             return f"{type(made).__name__}({'' if text is None else repr(text)})"
     return repr(made)
+
+
+def call_at(batch: Batch, position: int) -> str:
+    return call(batch.calls[position].name, read_mapping(batch.args(position)))
+
+
+def verdict_kind(made: Verdict) -> str:
+    return "edit" if made.edit is not None else made.decision
+
+
+def verdict(batch: Batch, made: Verdict) -> str:
+    """A decision in a few words, such as "edit amount=40.0" or "reject: Too much."."""
+    if made.edit is None:
+        return line(f"{made.decision}: {made.text}" if made.text else made.decision, 120)
+    before, after = batch.proposed(made), read_mapping(made.edit)
+    changed = [
+        name for name in after if name not in before or not same(before[name], made.edit[name])
+    ]
+    return line("edit " + ", ".join(f"{name}={_brief(after[name])}" for name in changed), 120)

@@ -1,0 +1,120 @@
+"""Several branches side by side, from the point where they part."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from agentnb.analysis import words
+from agentnb.analysis.scopes import since
+from agentnb.analysis.subject import Place
+from agentnb.core.log.entries import Answer, Barrier, Gated, Turn
+from agentnb.core.log.nodes import ROOT, Node
+
+Number = TypeVar("Number", int, float)
+
+MOST_STEPS = 300  # of each branch
+
+
+class Step(NamedTuple):
+    kind: str  # "user", "model", "decision" or "call"
+    tool: str  # steps of one kind and tool line up
+    text: str
+    tone: str = ""  # a call's outcome, or the kind of decision
+    result: str = ""
+    start: float | None = None  # seconds since the fork, with waits for people left out
+    seconds: float | None = None
+    args: object = None  # packed; `text` may be cut too short to tell two calls apart
+
+
+class Arm(NamedTuple):
+    steps: list[Step]  # without its final answer
+    answer: str | None
+    seconds: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    is_cut: bool
+
+
+def fork_point(places: Sequence[Place]) -> Node:
+    """The last node that all these have in their past."""
+    nodes = [place.node for place in places]
+    while len({node.id for node in nodes}) > 1:
+        # A node's id is above those of all its ancestors, so the highest is not the one.
+        highest = max(node.id for node in nodes)
+        nodes = [node.parent if node.id == highest else node for node in nodes]
+    return nodes[0] if nodes else ROOT
+
+
+def arm(fork: Node, place: Place) -> Arm:
+    nodes = since(place.branch, fork, place.node).nodes
+    entries = [node.entry for node in nodes]
+    answers = [entry for entry in entries if isinstance(entry, Answer)]
+    final = answers[-1] if answers and answers[-1].text and not answers[-1].calls else None
+    steps = list(islice(_steps(nodes, final), MOST_STEPS + 1))
+    usages = [answer.usage for answer in answers if answer.usage]
+    return Arm(
+        steps[:MOST_STEPS],
+        final.text if final else None,
+        _total([entry.seconds for entry in entries if isinstance(entry, Answer | Barrier)]),
+        _total([usage.input_tokens for usage in usages]),
+        _total([usage.output_tokens for usage in usages]),
+        len(steps) > MOST_STEPS,
+    )
+
+
+def align(arms: Sequence[Arm]) -> list[list[Step | None]]:
+    """Rows with a cell for each arm. Each arm is matched against the rows of those before it."""
+    keys: list[tuple[str, str]] = []
+    table: list[list[Step | None]] = []
+    for column, steps in enumerate(arm.steps for arm in arms):
+        mine = [(step.kind, step.tool) for step in steps]
+        edits = SequenceMatcher(None, keys, mine, autojunk=False).get_opcodes()
+        for tag, _, stop, first, last in reversed(edits):  # so that earlier indexes stay true
+            if tag != "equal":
+                keys[stop:stop] = mine[first:last]
+                table[stop:stop] = [[None] * len(arms) for _ in range(first, last)]
+                stop += last - first
+            for row, step in zip(
+                table[stop - (last - first) : stop], steps[first:last], strict=True
+            ):
+                row[column] = step
+    return table
+
+
+def differs(row: Sequence[Step | None]) -> bool:
+    first, *others = [step and step._replace(start=None, seconds=None) for step in row]
+    return any(other != first for other in others)
+
+
+def _steps(nodes: Sequence[Node], final: Answer | None) -> Iterator[Step]:
+    clock = 0.0
+    for node in nodes:
+        match entry := node.entry:
+            case Turn(text=str(text)):
+                yield Step("user", "", text)
+            case Answer():
+                if entry.text and entry is not final:
+                    yield Step("model", "", entry.text)
+                clock += entry.seconds or 0
+            case Gated() if batch := node.batch:
+                for v in entry.verdicts:
+                    if v.by == "reviewer":
+                        name, kind = batch.calls[v.position].name, words.verdict_kind(v)
+                        yield Step("decision", name, words.verdict(batch, v), kind, args=v.edit)
+            case Barrier() if batch := node.parent.batch:
+                for i, end in enumerate(entry.endings):
+                    start = None if end.start is None else clock + end.start
+                    call = batch.calls[i].name, words.call_at(batch, i)
+                    yield Step(
+                        "call", *call, end.outcome, end.text, start, end.seconds, batch.args(i)
+                    )
+                clock += entry.seconds or 0
+    if nodes and nodes[-1].paused and (batch := nodes[-1].batch):
+        for i, asked in enumerate(batch.calls):
+            yield Step("call", asked.name, words.call_at(batch, i), "waiting", args=batch.args(i))
+
+
+def _total(values: Sequence[Number | None]) -> Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known[1:], known[0]) if known else None

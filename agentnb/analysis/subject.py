@@ -1,0 +1,57 @@
+"""What a view or a plot is about. Each handle that users hold can give one."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from typing import Any, Literal, NamedTuple
+
+from agentnb.core.config import Config
+from agentnb.core.errors import NoSuchConversation
+from agentnb.core.log.nodes import Node
+from agentnb.core.log.timeline import Branch, Timeline
+
+Kind = Literal["run", "conversation", "comparison", "store"]
+
+
+class Place(NamedTuple):
+    """A node, as one branch sees it."""
+
+    branch: Branch
+    node: Node
+
+    @property
+    def id(self) -> str:
+        return f"{self.branch.key}:{'live' if self.node.owner is not None else self.node.id}"
+
+
+class Subject(NamedTuple):
+    """The callables reach up to the handles, which this layer does not import."""
+
+    kind: Kind
+    timeline: Timeline
+    focus: Sequence[Place]  # the run, the conversation's end, or the arms
+    origin: Place | None  # the pause that the arms were forked at
+    agent_of: Callable[[Branch], Config | None]
+    run_at: Callable[[Place], Any]
+    spawn: Callable[[Coroutine[Any, Any, Any]], Future[Any]]
+
+    def end_of(self, branch: Branch) -> Place | None:
+        """A branch's newest node, even one not yet committed. None if the branch was pruned."""
+        try:
+            head = self.timeline.head(branch)
+        except NoSuchConversation:
+            return None
+        return Place(branch, next((writer.node for writer in branch.writers[:1]), head))
+
+
+def subject_of(x: Any) -> Subject:
+    """Take a Run, Conversation, Comparison or Store, or a list of runs and conversations."""
+    if isinstance(x, list | tuple) and x:
+        subjects = [subject_of(item) for item in x]
+        if any(subject.timeline is not subjects[0].timeline for subject in subjects):
+            raise ValueError("These are in different stores. Run them with one store=.")
+        focus = [place for subject in subjects for place in subject.focus]
+        return subjects[0]._replace(kind="comparison", focus=focus, origin=None)
+    if not hasattr(x, "_subject"):
+        raise TypeError(f"Give a Run, a Conversation, a Comparison or a Store, not {x!r:.100}.")
+    subject: Subject = x._subject()
+    return subject

@@ -1,0 +1,121 @@
+"""The branch tree: a point wherever a turn paused or ended, joined by what was said or decided."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from agentnb.analysis import words
+from agentnb.analysis.subject import Place, Subject
+from agentnb.core.log.entries import Gated, Stop, Turn
+from agentnb.core.log.nodes import ROOT, Node
+from agentnb.core.log.timeline import Branch
+
+
+class Point(NamedTuple):
+    place: Place
+    parent: int | None  # an index into the list of points; parents come first
+    status: str  # a run's, or "start", "running" or "new"
+    edge: str  # how it came about
+    caption: str  # what waits there
+    is_end: bool = False  # of its branch
+
+
+def tree(subject: Subject, extra: Iterable[Place] = ()) -> list[Point]:
+    """The points of a store, of a run's or a conversation's family, or of a comparison's arms."""
+    places = [*filter(None, [subject.origin]), *subject.focus, *extra]
+    if subject.kind == "comparison":
+        branches = sorted({place.branch for place in places}, key=lambda branch: branch.key)
+    else:
+        family = None if subject.kind == "store" else places[0].branch
+        branches = subject.timeline.branches(family)
+    grower = _Grower()
+    for branch in branches:
+        if subject.origin and branch is subject.origin.branch:
+            grower.reach(subject.origin)  # where the original went afterwards is no arm
+        elif (end := subject.end_of(branch)) is not None:
+            grower.end(end)
+    for place in places:
+        if place.node.owner is None:
+            grower.reach(place)  # a run in hand may have been rolled back
+    return grower.points
+
+
+class _Grower:
+    def __init__(self) -> None:
+        self.points: list[Point] = []
+        self._stops: dict[int, int] = {}  # by node id
+        self._starts: dict[int, int] = {}  # by branch key
+
+    def end(self, place: Place) -> None:
+        """Add a branch. One that has nothing of its own yet still gets a point."""
+        known = len(self.points)
+        index = self.reach(place)
+        if index >= known and self.points[index].status != "start":
+            self.points[index] = self.points[index]._replace(is_end=True)
+        else:
+            status = place.node.stop.status.value if type(place.node.entry) is Stop else "new"
+            edge = "fork" if place.branch.parent else ""
+            self.points.append(Point(place, index, status, edge, _caption(place.node), True))
+
+    def reach(self, place: Place) -> int:
+        """Add the points that lead to a place, and give the index of the last."""
+        stretches: list[list[Node]] = []
+        index = None
+        for node in place.node.back():
+            stopped = type(node.entry) is Stop
+            if stopped and (index := self._stops.get(node.id)) is not None:
+                break
+            if stopped or (not stretches and node.owner is not None):
+                stretches.append([])
+            if stretches:
+                stretches[-1].append(node)
+        if index is None:
+            index = self._start(place.branch)
+        for stretch in reversed(stretches):
+            index = self._add(Place(place.branch, stretch[0]), index, _edge(stretch[::-1]))
+        return index
+
+    def _add(self, place: Place, parent: int, edge: str) -> int:
+        node = place.node
+        status = "running" if node.owner is not None else node.stop.status.value
+        self._stops[node.id] = len(self.points)
+        self.points.append(Point(place, parent, status, edge, _caption(node)))
+        return len(self.points) - 1
+
+    def _start(self, branch: Branch) -> int:
+        while branch.parent is not None:
+            branch = branch.parent
+        if branch.key not in self._starts:
+            self._starts[branch.key] = len(self.points)
+            self.points.append(Point(Place(branch, ROOT), None, "start", "", ""))
+        return self._starts[branch.key]
+
+
+def _edge(stretch: Sequence[Node]) -> str:
+    """Name a stretch between two stops by the decision, or else the message, that began it."""
+    last = stretch[-1].parent
+    verdicts = last.entry.verdicts if isinstance(last.entry, Gated) else []
+    unasked = verdicts and all(v.by is None and v.decision == "pause" for v in verdicts)
+    if unasked and last.batch:
+        return f"rewind to round {last.batch.round}"
+    for node in stretch:
+        match node.entry:
+            case Turn(text):
+                return f"“{words.line(text, 80)}”" if text else ""
+            case Gated(verdicts) if node.batch and (
+                made := [v for v in verdicts if v.by == "reviewer"]
+            ):
+                if len(made) == 1:
+                    return words.verdict(node.batch, made[0])
+                counts = Counter(map(words.verdict_kind, made))
+                return ", ".join(f"{kind} ×{count}" for kind, count in counts.items())
+    return "moved on" if stretch[0].parent.paused else ""
+
+
+def _caption(node: Node) -> str:
+    if not node.paused:
+        return ""
+    if node.stop.pause != "approval" or node.batch is None:
+        return str(node.stop.pause)
+    first, *others = [node.batch.calls[position].name for position in node.batch.waiting]
+    return words.line(first, 60) + f" +{len(others)}" * bool(others)
