@@ -1,0 +1,52 @@
+"""Draw the pictures in docs/plots.md. Run it with the project's Python."""
+
+import asyncio
+import time
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib
+from PIL import Image
+
+from agentnb import Approve, Reject
+from agentnb.analysis.plots import plot_slots, plot_timeline, plot_tree
+from agentnb.examples import COMPLAINT, support_desk
+from agentnb.examples.clerk import clerk
+from agentnb.models import Scripted
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+
+async def slow_clerk(messages):
+    """A scripted model answers at once, which would leave its requests no width."""
+    await asyncio.sleep(0.04)
+    return clerk(messages)
+
+
+def save(ax, name):
+    drawn = BytesIO()
+    ax.figure.savefig(drawn, dpi=130)
+    few_colours = Image.open(drawn).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+    few_colours.save(IMAGES / f"plot-{name}.png", optimize=True)
+
+
+def main():
+    matplotlib.use("Agg")
+    IMAGES.mkdir(exist_ok=True)
+    paused = support_desk(model=Scripted(slow_clerk)).conversation("original").send(COMPLAINT)
+    time.sleep(2)  # someone makes up their mind
+    arms = paused.compare(
+        approve=Approve(),
+        half=Approve(args={"order": 42, "amount": 40}),
+        too_much=Approve(args={"order": 42, "amount": 500}),
+        reject=Reject("Ask for a photo first."),
+    )
+    save(plot_timeline(arms), "timeline")
+    save(plot_slots(arms, "refunded"), "slots")
+    arms["approve"].conversation.send("Thank you!")
+    arms["reject"].conversation.send("Here is the photo.")
+    save(plot_tree(paused), "tree")
+
+
+if __name__ == "__main__":
+    main()
