@@ -37,6 +37,9 @@ def jupyterlab(folder):
     settings = folder / ".settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps({"windowingMode": "none"}))  # so that every output is drawn
+    notices = folder / ".settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
+    notices.parent.mkdir()
+    notices.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}))
     places = {
         "JUPYTERLAB_SETTINGS_DIR": ".settings",
         "JUPYTERLAB_WORKSPACES_DIR": ".workspaces",
@@ -106,9 +109,12 @@ class Notebook:
         self.command("notebook:run-all-cells")
         return self
 
+    def select(self, index):
+        self.page.evaluate(f"({_PANEL}).content.activeCellIndex = {index}")
+
     def start(self, index):
         """Run one cell, without waiting for it."""
-        self.page.evaluate(f"{_PANEL}.content.activeCellIndex = {index}")
+        self.select(index)
         self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
 
     def output(self, index):
@@ -139,7 +145,7 @@ class Notebook:
 
     def dark(self):
         self.command("apputils:change-theme", theme="JupyterLab Dark")
-        self.page.wait_for_selector("body[data-jp-theme-light=false]")
+        self.page.wait_for_selector("body[data-jp-theme-light=false]", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def close(self):

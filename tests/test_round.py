@@ -349,8 +349,9 @@ def test_an_exception_that_cannot_be_printed_is_still_one_calls_failure():
     assert (outcomes(run), run.state) == (["ok", "error"], {"n": 1})
 
 
-@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-@pytest.mark.parametrize("make", [lambda: asyncio.sleep(0), lambda: [Result("a", {"n": 1})]])
+@pytest.mark.parametrize(
+    "make", [lambda: asyncio.get_running_loop().create_future(), lambda: [Result("a", {"n": 1})]]
+)
 def test_a_forgotten_await_or_a_nested_result_fails_the_turn(make):
     async def mistaken():
         return make()

@@ -151,11 +151,12 @@ def batches(scope: Scope) -> Iterator[BatchRow]:
 def writes(scope: Scope) -> Iterator[WriteRow]:
     for node, batch, barrier, snapshot in _folds(scope):
         for write in folded(barrier, snapshot):
-            values = write.value, write.before, write.after
+            held = write.value, write.before, write.after
+            value, before, after = (None if v is MISSING else hand_out(v) for v in held)
             yield WriteRow(
                 *(node.turn, batch_name(batch), batch.round, write.position),
                 *(batch.calls[write.position].name, write.slot),
-                *[None if value is MISSING else hand_out(value) for value in values],
+                *(value, before, after),
                 *(write.overwritten, bool(barrier.steps)),
             )
 

@@ -32,6 +32,7 @@ class Subject(NamedTuple):
     origin: Place | None  # the pause that the arms were forked at
     agent_of: Callable[[Branch], Config | None]
     run_at: Callable[[Place], Any]
+    with_agent: Callable[[Any], "Subject"]
     spawn: Callable[[Coroutine[Any, Any, Any]], Future[Any]]
 
     def end_of(self, branch: Branch) -> Place | None:

@@ -9,6 +9,7 @@ from agentnb.core.decisions import Decision, Pause, Reject, Reply
 from agentnb.core.log.entries import Verdict
 from agentnb.core.log.nodes import Batch
 from agentnb.core.records import read_mapping
+from agentnb.core.text import clean
 from agentnb.core.values.packing import same
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import Held, hand_out
@@ -17,10 +18,10 @@ from agentnb.core.values.snapshot import Held, hand_out
 class _Brief(reprlib.Repr):
     """Never reads the whole of a large value."""
 
-    def __init__(self) -> None:
+    def __init__(self, levels: int, items: int, characters: int) -> None:
         super().__init__()
-        self.maxlevel, self.maxdict, self.maxlist, self.maxtuple = 3, 8, 8, 8
-        self.maxstring = self.maxother = 160
+        self.maxlevel, self.maxstring, self.maxother = levels, characters, characters
+        self.maxdict = self.maxlist = self.maxtuple = self.maxset = items
 
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
         """As reprlib's, but with the keys in their own order."""
@@ -38,7 +39,8 @@ class _Brief(reprlib.Repr):
     repr_FrozenSet = reprlib.Repr.repr_set
 
 
-_brief = _Brief().repr
+_brief = _Brief(3, 8, 160).repr
+_fuller = _Brief(6, 50, 10_000).repr
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -57,6 +59,11 @@ def printable(text: str) -> str:
 
 def value(item: Any, length: int = 200) -> str:
     return line(_brief(item), length)
+
+
+def at_length(item: Any) -> str:
+    """A value in a detail view: a table as pandas prints it, a container up to 50 items wide."""
+    return clean(str(item) if hasattr(item, "to_csv") else _fuller(item))
 
 
 def held(item: Held, length: int = 200) -> str:

@@ -98,17 +98,21 @@ def revalidate(config: Config, batch: Batch, verdict: Verdict) -> Verdict:
     return replace(verdict, edit=edit, schema=fresh.schema, problem=fresh.problem)
 
 
+def waiting_verdicts(config: Config | None, node: Node) -> list[Verdict]:
+    """Where each call that a pause waits on stands."""
+    if (batch := node.batch) is None:
+        return []
+    if node.stop.pause == "interrupted":
+        return [verdict for verdict in batch.verdicts.values() if may_run(verdict)]
+    verdicts = [batch.verdicts[i] for i in batch.waiting]
+    return verdicts if config is None else [revalidate(config, batch, v) for v in verdicts]
+
+
 def waiting_calls(config: Config | None, node: Node) -> tuple[Call, ...]:
-    """The calls that a pause waits on."""
     if (batch := node.batch) is None:
         return ()
-    if node.stop.pause == "interrupted":
-        positions = [i for i, verdict in batch.verdicts.items() if may_run(verdict)]
-        return tuple(shown(config, batch.calls[i], batch.args(i)) for i in positions)
-    verdicts = [batch.verdicts[i] for i in batch.waiting]
-    if config is not None:
-        verdicts = [revalidate(config, batch, verdict) for verdict in verdicts]
-    return tuple(shown(config, batch.calls[v.position], batch.proposed(v)) for v in verdicts)
+    verdicts = waiting_verdicts(config, node)
+    return tuple(shown(config, batch.calls[v.position], batch.given(v)) for v in verdicts)
 
 
 def may_run(verdict: Verdict) -> bool:
@@ -179,7 +183,7 @@ def _check_edit(config: Config, batch: Batch, verdict: Verdict, args: dict[str, 
         raise ValueError(
             f"Approve(args=) does not fit {call.name}: {error}. It replaces all the arguments; to "
             "change one, use args={**call.args, name: value}."
-        ) from None
+        ) from error
 
 
 def _alike(one: Any, other: Any) -> bool:

@@ -1,7 +1,8 @@
 """Models. Anything with `async def complete(request) -> Message` is one."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from agentnb.core.lazy import lazily
 from agentnb.core.records import Model
 from agentnb.models.scripted import Scripted, call
 
@@ -9,14 +10,7 @@ if TYPE_CHECKING:
     from agentnb.models.openai_chat import OpenAIChat
 
 __all__ = ["OpenAIChat", "Scripted", "call"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "OpenAIChat":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from agentnb.models.openai_chat import OpenAIChat  # httpx is slow to import
-
-    return OpenAIChat
+__getattr__ = lazily(__name__, openai_chat=["OpenAIChat"])  # httpx is slow to import
 
 
 def model_named(text: str) -> Model:

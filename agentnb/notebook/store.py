@@ -99,10 +99,17 @@ class Store(Viewable):
         origin: Place | None,
         handle: Callable[[Branch], Conversation],
     ) -> Subject:
+        def with_agent(agent: Any) -> Subject:
+            def attached(branch: Branch) -> Conversation:
+                return Conversation(self, branch, handle(branch)._config_of(agent))
+
+            return self._subject_of(kind, focus, origin, attached)
+
         return Subject(
             *(kind, self._timeline, focus, origin),
             agent_of=lambda branch: handle(branch)._config,
             run_at=lambda place: Run(handle(place.branch), place.node),
+            with_agent=with_agent,
             spawn=spawn,
         )
 

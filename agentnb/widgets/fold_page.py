@@ -4,7 +4,7 @@ from collections import Counter
 
 from agentnb.analysis import words
 from agentnb.widgets.fold_scene import Cell, Lane, Picture
-from agentnb.widgets.static import _code, _grid, _page, _prose
+from agentnb.widgets.markup import code, grid, page, prose
 
 _MODES = {"shared": "Shared mutable state", "fold": "Snapshot and fold"}
 
@@ -24,12 +24,12 @@ def forms(picture: Picture, slot: str, mode: str, order: str) -> tuple[str, str]
         picture.python,
     ]
     body = _table(calls, ["Call", "Effect"]) + _table(strip, ["Mode", "Over every order"])
-    title = f"<b>Fold lab.</b> {_prose(gist)}"
-    return "\n".join(text), _page(title, f"{body}<p>{_code(picture.python)}</p>")
+    title = f"<b>Fold lab.</b> {prose(gist)}"
+    return "\n".join(text), page(title, f"{body}<p>{code(picture.python)}</p>")
 
 
 def failure(error: str) -> tuple[str, str]:
-    return f"Fold lab. {words.line(error)}", _page(f"<b>Fold lab.</b> {_prose(error)}", "")
+    return f"Fold lab. {words.line(error)}", page(f"<b>Fold lab.</b> {prose(error)}", "")
 
 
 def _effect(lane: Lane) -> str:
@@ -45,4 +45,4 @@ def _tally(cells: list[Cell]) -> str:
 
 
 def _table(rows: list[tuple[str, str]], titles: list[str]) -> str:
-    return _grid([[_prose(name), _code(text)] for name, text in rows], titles)
+    return grid([[prose(name), code(text)] for name, text in rows], titles)

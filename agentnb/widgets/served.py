@@ -12,7 +12,11 @@ from IPython.display import display
 from agentnb.core.text import error_text
 from agentnb.widgets import assets
 
-_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+def widget_output(widget: anywidget.AnyWidget) -> dict[str, Any]:
+    """A widget as an output that shows nothing where widgets cannot run."""
+    view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
+    return {"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}
 
 
 class Served(anywidget.AnyWidget):
@@ -53,7 +57,6 @@ class Served(anywidget.AnyWidget):
         text, page = self._static()
         mark = f"anb-static-{self._token}"
         dead = f".jp-OutputArea-child:has(+ .jp-OutputArea-child .{mark}):not(:has(.anb-live))"
-        view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
         page = f'<div class="{mark}">{page}<style>{dead} {{display: none}}</style></div>'
-        display({_WIDGET_VIEW: view, "text/plain": ""}, raw=True)
+        display(widget_output(self), raw=True)
         display({"text/html": page, "text/plain": text}, raw=True)

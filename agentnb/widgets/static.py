@@ -1,6 +1,6 @@
-"""The HTML forms. They are plain tables, so they still read where styles are stripped."""
+"""The HTML forms of runs, conversations, comparisons and stores, for where no widget runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 
 from agentnb.analysis import words
@@ -11,6 +11,7 @@ from agentnb.core.log import travel
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch, Timeline
 from agentnb.widgets import plain, summaries
+from agentnb.widgets.markup import code, grid, page, prose
 from agentnb.widgets.summaries import Line
 
 _GREEN, _AMBER, _RED, _GREY = "#2e8b57", "#c27c0e", "#d64545", "#808080"
@@ -19,8 +20,6 @@ _COLOURS = {
     **dict.fromkeys(["paused", "waiting", "decided"], _AMBER),
     **dict.fromkeys(["error", "failed", "timeout", "rejected", "unknown"], _RED),
 }
-_CELL = "text-align:left;vertical-align:top;padding:4px 10px;overflow-wrap:anywhere"
-_CODE = "background:none;padding:0;white-space:pre-wrap"
 
 
 def of(subject: Subject) -> str:
@@ -37,49 +36,49 @@ def of(subject: Subject) -> str:
 def store(timeline: Timeline) -> str:
     rows = [
         [
-            _code(branch.label),
-            _code(branch.parent.label) if branch.parent else "",
+            code(branch.label),
+            code(branch.parent.label) if branch.parent else "",
             plain.standing(head := timeline.head(branch)),
-            _prose(head.text, 120),
+            prose(head.text, 120),
         ]
         for branch in timeline.branches(limit=summaries.MOST_LINES)
     ]
     title = f"<b>Store</b> of {words.count(total := timeline.count(), 'conversation')}"
-    table = _grid(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
-    return _page(title, table + _rest(total - len(rows)))
+    table = grid(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
+    return page(title, table + _rest(total - len(rows)))
 
 
 def run(branch: Branch, end: Node, config: Config | None) -> str:
     lines = summaries.story(travel.turn_start(end), end, config) + summaries.state(end)
-    title = f"<b>Run</b> {_kind(end.stop.status)} in {_code(branch.label)}"
+    title = f"<b>Run</b> {_kind(end.stop.status)} in {code(branch.label)}"
     if end.paused and end.stop.reason:
-        title += f": {_prose(end.stop.reason)}"
-    return _page(title, _table(lines) + _next_step(end))
+        title += f": {prose(end.stop.reason)}"
+    return page(title, _table(lines) + _next_step(end))
 
 
 def conversation(branch: Branch, head: Node, config: Config | None) -> str:
-    title = f"<b>Conversation</b> {_code(branch.label)}: {plain.standing(head)}"
+    title = f"<b>Conversation</b> {code(branch.label)}: {plain.standing(head)}"
     if branch.parent is not None:
-        title += f"; forked from {_code(branch.parent.label)}"
-    return _page(title, _table(summaries.story(ROOT, head, config) + summaries.state(head)))
+        title += f"; forked from {code(branch.parent.label)}"
+    return page(title, _table(summaries.story(ROOT, head, config) + summaries.state(head)))
 
 
 def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
-    calls = ", ".join(_code(line.text) for line in summaries.waiting(pause))
+    calls = ", ".join(code(line.text) for line in summaries.waiting(pause))
     rows = [
         [
-            f"<b>{_prose(branch.label)}</b><br>{_kind(plain.status(end))}",
+            f"<b>{prose(branch.label)}</b><br>{_kind(plain.status(end))}",
             "".join(
                 f"<div>{_kind(line.kind)} {_body(line, 120)}</div>"
                 for line in summaries.story(pause, end)
             ),
-            "<br>".join(_code(line.text) for line in summaries.changes(pause, end)) or "unchanged",
+            "<br>".join(code(line.text) for line in summaries.changes(pause, end)) or "unchanged",
         ]
         for branch, end in arms[: plain.MOST_ARMS]
     ]
     title = f"<b>Comparison</b> of {words.count(len(arms), 'arm')}"
     title += f", forked at {calls}" if calls else ""
-    return _page(title, _grid(rows, ["Arm", "What it did", "State"]) + _rest(len(arms) - len(rows)))
+    return page(title, grid(rows, ["Arm", "What it did", "State"]) + _rest(len(arms) - len(rows)))
 
 
 def _rest(count: int) -> str:
@@ -95,37 +94,14 @@ def _next_step(end: Node) -> str:
     )
 
 
-def _page(title: str, body: str) -> str:
-    # These classes keep MathJax from reading "$5 and $9" as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>{body}</div>'
-
-
 def _table(lines: Sequence[Line]) -> str:
-    return _grid([_kind(line.kind), _body(line, 300)] for line in lines) if lines else ""
-
-
-def _grid(rows: Iterable[Sequence[str]], titles: Sequence[str] = ()) -> str:
-    def cell(index: int, html: str) -> str:
-        return f'<td style="{_CELL}{";min-width:6.5em" * (index == 0)}">{html}</td>'
-
-    names = "".join(f'<th style="{_CELL}">{title}</th>' for title in titles)
-    head = f"<thead><tr>{names}</tr></thead>" if titles else ""
-    body = "".join(f"<tr>{''.join(cell(*item) for item in enumerate(row))}</tr>" for row in rows)
-    return f'<table style="margin-left:0;table-layout:auto">{head}<tbody>{body}</tbody></table>'
+    return grid([_kind(line.kind), _body(line, 300)] for line in lines) if lines else ""
 
 
 def _body(line: Line, length: int) -> str:
-    text = _prose(line.text) if line.is_prose else _code(line.text)
-    return f"{text} → {_prose(line.result, length)}" if line.result else text
+    text = prose(line.text) if line.is_prose else code(line.text)
+    return f"{text} → {prose(line.result, length)}" if line.result else text
 
 
 def _kind(kind: str) -> str:
     return f'<b style="color:{_COLOURS.get(kind, _GREY)}">{escape(kind)}</b>'
-
-
-def _code(text: str) -> str:
-    return f'<code style="{_CODE}">{escape(text)}</code>'
-
-
-def _prose(text: str, length: int = 1500) -> str:
-    return f'<span style="white-space:pre-wrap">{escape(words.cut(text, length))}</span>'

@@ -127,7 +127,11 @@ class Database:
             address = self.path.as_uri() + _read_only_mode(self.path) * self.read_only
         try:
             return sqlite3.connect(
-                address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+                address,
+                timeout=BUSY_SECONDS,
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
             )
         except sqlite3.Error as error:
             raise StoreError(f"Could not open the store {self.name}: {error}.") from error
@@ -207,7 +211,9 @@ def _check_store(path: Path) -> None:
     # Closing a writable connection would fold another program's -wal file into its database.
     mode = _read_only_mode(path) if _wal(path).exists() or _read_only(path) else ""
     try:
-        with closing(sqlite3.connect(path.as_uri() + mode, BUSY_SECONDS, uri=True)) as probe:
+        with closing(
+            sqlite3.connect(path.as_uri() + mode, timeout=BUSY_SECONDS, uri=True)
+        ) as probe:
             application, version = probe.execute(
                 "SELECT * FROM pragma_application_id, pragma_user_version"
             ).fetchone()

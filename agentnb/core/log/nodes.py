@@ -41,12 +41,13 @@ class Batch(NamedTuple):
         """The arguments that a gate or a reviewer was shown."""
         return self.calls[verdict.position].args if verdict.shown is None else verdict.shown
 
-    def args(self, position: int) -> Packed:
+    def given(self, verdict: Verdict) -> Packed:
         """The arguments that the tool gets."""
-        verdict = self.verdicts.get(position)
-        if verdict is None:
-            return self.calls[position].args
         return self.proposed(verdict) if verdict.edit is None else verdict.edit
+
+    def args(self, position: int) -> Packed:
+        verdict = self.verdicts.get(position)
+        return self.calls[position].args if verdict is None else self.given(verdict)
 
 
 class Node:

@@ -93,6 +93,13 @@ class Timeline:
     def children(self, branch: Branch) -> list[Branch]:
         return self._select("WHERE parent = ? ORDER BY key", branch.key)
 
+    def labels_under(self, branch: Branch) -> set[str]:
+        with self.lock:
+            found = self.database.query(
+                "SELECT label FROM conversations WHERE parent = ?", [branch.key]
+            )
+        return {label for (label,) in found}
+
     def count(self) -> int:
         with self.lock:
             return int(self.database.query("SELECT count(*) FROM conversations")[0][0])

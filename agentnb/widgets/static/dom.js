@@ -75,6 +75,16 @@ export function goLive(root, token) {
   root.append(html("style", {}, `.anb-static-${token}, .jp-OutputArea-child:has(.anb-static-${token}) {display: none}`));
 }
 
+/** Make a test that is true when a value differs from the last one, so that a view is not redrawn in vain. */
+export function novelty() {
+  let last;
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
+}
+
 export function seconds(value) {
   if (value == null) return "";
   if (value < 0.00095) return "<1 ms";

@@ -1,0 +1,124 @@
+"""What the buttons do. Each calls the public verb that its line of Python shows."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from agentnb.analysis.subject import Place
+from agentnb.core.decisions import Decision
+from agentnb.core.errors import RunError
+from agentnb.core.text import clean, error_text
+from agentnb.widgets import recipes
+from agentnb.widgets.forms import Form, describe_pause
+from agentnb.widgets.payloads import Json
+from agentnb.widgets.reader import Reader
+
+REFRESH_SECONDS = 0.3
+NO_AGENT = (
+    "Read-only: no agent is attached, and a store holds no code. Open the conversation with "
+    "agent.conversation(id), or show Explorer(store, agent=agent)."
+)
+
+
+@dataclass(slots=True)
+class Deed:
+    """One click, and how it went."""
+
+    line: str
+    id: str  # of the place that it leads to
+    status: str = "running"
+    error: str | None = None
+
+
+class Actions:
+    """Clicks can arrive on any thread. The work runs in the background, so no cell is held."""
+
+    def __init__(self, reader: Reader, changed: Callable[[], None]) -> None:
+        self._reader, self._subject, self._changed = reader, reader.subject, changed
+        self._deeds: list[Deed] = []
+
+    def requests(self) -> Mapping[str, Callable[..., Any]]:
+        return {
+            "pause": self.pause,
+            "check": self.check,
+            "decide": self.decide,
+            "rewind": self.rewind,
+            "deeds": lambda: self._deeds[-8:],
+            "follow": self.follow,
+        }
+
+    def pause(self, id: str) -> Json | None:
+        place = self._reader.place(id)
+        config = self._subject.agent_of(place.branch)
+        if not place.node.paused:
+            return None
+        end = self._subject.end_of(place.branch)
+        taken = end is None or end.node.id != place.node.id
+        return describe_pause(config, place, None if config else NO_AGENT) | {"taken": taken}
+
+    def check(self, id: str, filled: Sequence[Json], label: str) -> Json:
+        """Validate a form as it is typed, and give the lines that its two buttons stand for."""
+        place = self._reader.place(id)
+        made, problems = Form(self._subject.agent_of(place.branch), place.node).read(filled)
+        label = label.strip() or self._label(place, made)
+        run, resume = (
+            recipes.expression(self._subject.run_at(place)),
+            f".resume({recipes.decisions(made)})",
+        )
+        lines = {"resume": run + resume, "fork": f"{run}.fork({label!r}){resume}"}
+        return {"problems": problems, "label": label, **{k: clean(v) for k, v in lines.items()}}
+
+    def decide(self, id: str, filled: Sequence[Json], label: str, how: str) -> str:
+        """Resume the pause, or a fork of it. Gives the id to watch it by."""
+        place, checked = self._reader.place(id), self.check(id, filled, label)
+        if problem := next(filter(None, checked["problems"]), None):
+            raise ValueError(problem)
+        made, _ = Form(self._subject.agent_of(place.branch), place.node).read(filled)
+        run = self._subject.run_at(place)
+        run = run.fork(checked["label"]) if how == "fork" else run
+        self._deeds.append(deed := Deed(checked[how], live := self._reader.watch(run._place)))
+        self._subject.spawn(self._resume(run, made, deed))
+        self._changed()
+        return live
+
+    def rewind(self, id: str, round: int) -> str:
+        place = self._reader.place(id)
+        run, label = self._subject.run_at(place), self._unused(place, "what if")
+        line = f"{recipes.expression(run)}.rewind({round}, {label!r})"
+        paused = self._reader.include(run.rewind(round, label)._place)
+        self._deeds.append(Deed(line, paused, "paused"))
+        self._changed()
+        return paused
+
+    def follow(self, id: str) -> str:
+        """Where a running turn is now: still running, or the place where it stopped."""
+        if any(deed.id == id for deed in self._deeds):
+            return id
+        return self._reader.name(self._reader.place(id))
+
+    async def _resume(self, run: Any, made: list[Decision], deed: Deed) -> None:
+        task = asyncio.ensure_future(run.aresume(made))
+        while not (await asyncio.wait([task], timeout=REFRESH_SECONDS))[0]:
+            self._changed()
+        try:
+            run = task.result()
+            deed.status = run.status.value
+        except BaseException as error:  # nobody awaits this, so the panel is where it must show
+            deed.status, deed.error = "error", clean(error_text(error))
+            run = error.run if isinstance(error, RunError) else run
+        deed.id = self._reader.include(run._place)
+        self._changed()
+
+    def _label(self, place: Place, made: Sequence[Decision]) -> str:
+        kinds = {
+            "edit" if getattr(d, "args", None) is not None else type(d).__name__.lower()
+            for d in made
+        }
+        return self._unused(place, kinds.pop() if len(kinds) == 1 else "mixed")
+
+    def _unused(self, place: Place, label: str) -> str:
+        used = self._subject.timeline.labels_under(place.branch)
+        numbered = (label if n == 1 else f"{label} {n}" for n in count(1))
+        return next(name for name in numbered if name not in used)

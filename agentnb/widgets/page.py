@@ -1,0 +1,74 @@
+"""One HTML file with a view and every answer that the view could ask for."""
+
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import msgspec
+
+from agentnb.analysis.subject import Subject
+from agentnb.widgets import assets, static
+from agentnb.widgets.forms import describe_pause
+from agentnb.widgets.reader import PARTS, Reader
+
+READ_ONLY = "Read-only: this is a saved page, with no agent to run."
+
+_PAGE = Template("""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>$title</title>
+<style>$style</style>
+<body>
+<noscript>$static</noscript>
+<script type="application/json" id="answers">$answers</script>
+<script type="module">$script</script>
+""")
+
+
+def write_page(subject: Subject, path: Path) -> Path:
+    # In JSON, "<" occurs only within strings, where it can be escaped so as to close no tag.
+    answers = msgspec.json.encode(_answers(Reader(subject))).decode().replace("<", "\\u003c")
+    page = _PAGE.substitute(
+        title=escape(path.stem),
+        style=assets.style(*assets.RUN_STYLES, "page.css"),
+        static=static.of(subject),
+        answers=answers,
+        script=assets.script("page.js"),
+    )
+    path.write_text(page, "utf-8")
+    return path
+
+
+def _answers(reader: Reader) -> dict[str, Any]:
+    """Turns and calls are kept by node, so that what branches share is in the file once."""
+    tree, first, setup = reader.tree(), reader.first(), reader.setup(PARTS)
+    ids = [id for id, *_ in tree if id]
+    places = {id: reader.place(id) for id in ids}
+    turns = {
+        id.partition(":")[2] if place.node.owner is None else id: reader.turns(id, 1)
+        for id, place in places.items()
+    }
+    rounds = {
+        r["node"]: len(r["lanes"]) for found in turns.values() for t in found for r in t["rounds"]
+    }
+    groups = {id: " ".join(reader.group(id)) for id in ids}
+    compared = {*groups.values(), " ".join(setup["picked"])} - {""}
+    return {
+        "setup": setup | {"readOnly": READ_ONLY, "saved": True},
+        "point": first.id if first else "",
+        "tree": tree,
+        "turns": turns,
+        "calls": {
+            node: [reader.call(node, i) for i in range(count)] for node, count in rounds.items()
+        },
+        "pauses": {
+            id: describe_pause(None, p, READ_ONLY) for id, p in places.items() if p.node.paused
+        },
+        "groups": groups,
+        "comparisons": {key: reader.compare(key.split()) for key in compared},
+        "texts": reader.payloads.texts,
+    }

@@ -1,0 +1,187 @@
+"""Turns, calls and comparisons as the JSON that the views draw."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from agentnb.analysis import alignment, words
+from agentnb.analysis.differences import differences
+from agentnb.analysis.folds import Write
+from agentnb.analysis.subject import Place
+from agentnb.analysis.turns import Lane, Round, TurnLayout
+from agentnb.core.log.entries import Barrier, Stop
+from agentnb.core.log.nodes import Batch, Node, written
+from agentnb.core.records import Status, Usage, read_mapping
+from agentnb.core.text import clean
+from agentnb.core.values.packing import Packed
+from agentnb.core.values.patches import MISSING
+from agentnb.core.values.snapshot import Held, hand_out
+from agentnb.widgets import plain
+
+Json = dict[str, Any]
+
+MOST_CHANGES = 6  # paths shown for one slot in one fold
+MOST_WRITERS = 8
+MOST_PATHS = 40  # in a comparison
+
+
+class Payloads:
+    """Long texts are sent cut, and kept in `texts` for a view that asks for the rest."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}
+
+    def turn(self, turn: TurnLayout) -> Json:
+        stop = turn.end.entry if isinstance(turn.end.entry, Stop) else None
+        failed = stop if stop and stop.status is Status.ERROR else None
+        return {
+            "node": str(turn.end.id),
+            "before": str(turn.before.id) if turn.before.turn >= 0 else None,
+            "number": turn.number,
+            "user": self._text(turn.text),
+            "status": turn.status,
+            "error": failed and self._text(failed.reason),
+            "traceback": failed and self._text(failed.traceback),
+            "rounds": [self._round(round) for round in turn.rounds],
+        }
+
+    def call(self, node: Node, position: int) -> Json:
+        """All about one call, given the latest node of its round."""
+        barrier = node.entry if isinstance(node.entry, Barrier) else None
+        batch = node.parent.batch if barrier else node.batch
+        assert batch is not None
+        verdict = batch.verdicts.get(position)
+        edited = verdict if verdict and verdict.edit is not None else None
+        details: Json = {
+            "args": self._arguments(batch.args(position)),
+            "proposed": edited and self._arguments(batch.proposed(edited)),
+            "unparsed": self._text(batch.calls[position].unparsed),
+        }
+        if barrier:
+            ending = barrier.endings[position]
+            writes = written(ending, node.parent.state) if ending.writes else {}
+            details["result"] = self._text(ending.text)
+            details["traceback"] = self._text(ending.traceback)
+            details["writes"] = [
+                [slot, self._text(words.at_length(hand_out(v)))] for slot, v in writes.items()
+            ]
+        return details
+
+    def comparison(self, places: Sequence[Place]) -> Json:
+        fork = alignment.fork_point(places)
+        arms = [alignment.arm(fork, place) for place in places]
+        states = [place.node.state for place in places]
+        paths = list(islice(differences(*states), MOST_PATHS + 1))
+        waited = (
+            [words.call_at(fork.batch, i) for i in range(len(fork.batch.calls))[:3]]
+            if fork.batch
+            else []
+        )
+        return {
+            "fork": waited,
+            "arms": [self._arm(*pair) for pair in zip(places, arms, strict=True)],
+            "rows": [
+                {"differs": alignment.differs(row), "cells": [step and _step(step) for step in row]}
+                for row in alignment.align(arms)
+            ],
+            "state": [
+                [words.path(path), *map(words.held, values)] for path, values in paths[:MOST_PATHS]
+            ],
+            "moreState": len(paths) > MOST_PATHS,
+        }
+
+    def _arm(self, place: Place, arm: alignment.Arm) -> Json:
+        status = plain.status(place.node)
+        return {
+            "id": place.id,
+            "label": place.branch.label,
+            "status": status,
+            "answer": self._text(arm.answer, 600),
+            "error": self._text(place.node.stop.reason, 600) if status == "error" else None,
+            "seconds": arm.seconds,
+            "tokens": [arm.input_tokens, arm.output_tokens],
+            "isCut": arm.is_cut,
+        }
+
+    def _round(self, round: Round) -> Json:
+        answer, barrier = round.answer, round.node.entry
+        by_slot: dict[str, list[Write]] = {}
+        for write in round.writes:
+            by_slot.setdefault(write.slot, []).append(write)
+        return {
+            "node": str(round.node.id),
+            "number": round.number,
+            "model": answer.model,
+            "asked": answer.seconds,
+            "tokens": (answer.usage or Usage())[:2],
+            "failed": answer.text is None,
+            "text": self._text(answer.text or None),
+            "waited": round.waited,
+            "seconds": round.seconds,
+            "closed": isinstance(barrier, Barrier),
+            "serial": isinstance(barrier, Barrier) and barrier.serial,
+            "folded": isinstance(barrier, Barrier) and bool(barrier.steps),
+            "lanes": [_lane(round, round.batch, lane) for lane in round.lanes]
+            if round.batch
+            else [],
+            "folds": [_fold(slot, writes) for slot, writes in by_slot.items()],
+        }
+
+    def _arguments(self, args: Packed) -> list[Any]:
+        return [
+            [
+                clean(str(name)),
+                self._text(clean(value) if isinstance(value, str) else words.at_length(value)),
+            ]
+            for name, value in read_mapping(args).items()
+        ]
+
+    def _text(self, text: str | None, length: int = 1500) -> str | Json | None:
+        if text is None or len(text) <= length:
+            return text
+        self.texts[key := str(hash(text))] = text
+        return {"start": text[:length], "length": len(text), "key": key}
+
+
+def _lane(round: Round, batch: Batch, lane: Lane) -> Json:
+    barrier = round.node.entry
+    return {
+        "call": words.call_at(batch, lane.position),
+        "outcome": lane.outcome,
+        "start": lane.start,
+        "seconds": lane.seconds,
+        "result": words.line(barrier.endings[lane.position].text, 120)
+        if isinstance(barrier, Barrier)
+        else "",
+        "verdicts": [[words.verdict_kind(v), v.by, words.verdict(batch, v)] for v in lane.verdicts],
+    }
+
+
+def _fold(slot: str, writes: Sequence[Write]) -> Json:
+    changes = list(islice(_changes(slot, writes[0].before, writes[-1].after), MOST_CHANGES + 1))
+    return {
+        "slot": slot,
+        "changes": changes[:MOST_CHANGES],
+        "moreChanges": len(changes) > MOST_CHANGES,
+        "conflict": any(write.overwritten for write in writes),
+        "count": len(writes),
+        "writers": [
+            [w.position, words.held(w.value, 60), w.overwritten] for w in writes[-MOST_WRITERS:]
+        ],
+    }
+
+
+def _changes(slot: str, before: Held, after: Held) -> Iterable[list[str | None]]:
+    for path, (old, new) in differences(before, after, path=(slot,)):
+        yield [words.path(path), None if old is MISSING else words.held(old), words.held(new)]
+
+
+def _step(step: alignment.Step) -> Json:
+    return {
+        "kind": step.kind,
+        "text": words.cut(step.text, 400),
+        "tone": step.tone,
+        "result": words.line(step.result, 120),
+        "start": step.start,
+        "seconds": step.seconds,
+    }

@@ -1,0 +1,141 @@
+"""Answers what a view asks about one subject. A live widget and a saved page both read this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from agentnb.analysis import turns, words
+from agentnb.analysis.subject import Place, Subject
+from agentnb.analysis.tree import Point, tree
+from agentnb.core.log.nodes import Node
+from agentnb.widgets.payloads import Json, Payloads
+
+PARTS = ("tree", "panel", "timeline", "compare")
+MOST_COLUMNS = 12  # arms side by side
+
+
+class Reader:
+    """Views name places by id, and can name only those that they were sent."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.payloads = Payloads()
+        self.points: list[Point] = []
+        self._extra: dict[str, Place] = {}
+        self._places: dict[str, Place] = {}
+        self._rounds: dict[str, Node] = {}
+        self._children: list[list[int]] = []
+        self._indexes: dict[str, int] = {}
+        for place in subject.focus:
+            self.name(place)
+
+    def requests(self) -> Mapping[str, Callable[..., Any]]:
+        return {
+            "tree": self.tree,
+            "turns": self.turns,
+            "call": self.call,
+            "text": self.payloads.texts.__getitem__,
+            "group": self.group,
+            "compare": self.compare,
+        }
+
+    def setup(self, parts: Sequence[str]) -> Json:
+        """What a view needs before it asks for anything."""
+        kind, focus = self.subject.kind, self.subject.focus
+        listed = kind == "comparison" and self.subject.origin is None
+        return {"parts": parts, "kind": kind, "picked": [place.id for place in focus] * listed}
+
+    def first(self) -> Place | None:
+        """What a new view selects: the run itself, a comparison's pause, a store's first branch."""
+        subject = self.subject
+        if subject.kind == "store":
+            ends = map(subject.end_of, subject.timeline.branches(limit=1))
+            return next(ends, None)
+        return subject.origin or subject.focus[0]
+
+    def name(self, place: Place) -> str:
+        self._places[place.id] = place
+        return place.id
+
+    def include(self, place: Place) -> str:
+        """Make sure that the tree shows a place."""
+        self._extra[place.id] = place
+        return self.name(place)
+
+    def watch(self, place: Place) -> str:
+        """Give the id that a branch will have while it runs."""
+        self.include(place)
+        self._places[id := f"{place.branch.key}:live"] = place
+        return id
+
+    def place(self, id: str) -> Place:
+        place = self._places[id]
+        return (self.subject.end_of(place.branch) or place) if id.endswith("live") else place
+
+    def tree(self) -> list[list[Any]]:
+        self.points = points = tree(self.subject, list(self._extra.values()))
+        ids = ["" if p.status == "start" else self.name(p.place) for p in points]
+        children: list[list[int]] = [[] for _ in points]
+        for index, point in enumerate(points):
+            if point.parent is not None:
+                children[point.parent].append(index)
+        self._children, self._indexes = children, {id: index for index, id in enumerate(ids)}
+        return [
+            [id, p.parent, p.status, p.edge, p.caption, words.line(p.place.branch.label) * p.is_end]
+            for id, p in zip(ids, points, strict=True)
+        ]
+
+    def turns(self, id: str, count: int) -> list[Json]:
+        """The turn of a place, and those before it, oldest first."""
+        place = self.place(id)
+        found = []
+        for end in islice(
+            chain([place], turns.turns_before(place)), count * (place.node.turn >= 0)
+        ):
+            layout = turns.turn_at(end)
+            self._rounds |= {str(round.node.id): round.node for round in layout.rounds}
+            self.name(Place(place.branch, layout.before))
+            found.append(self.payloads.turn(layout) | {"id": self.name(end)})
+        return found[::-1]
+
+    def call(self, round: str, position: int) -> Json:
+        return self.payloads.call(self._rounds[round], position)
+
+    def group(self, id: str) -> list[str]:
+        """The ends of the branches that part at the fork nearest to a place."""
+        if not self.points:
+            self.tree()
+        index, came_from = self._indexes.get(id), None
+        while index is not None and len(arms := self._arms(index)) < 2:
+            index, came_from = self.points[index].parent, index
+        if index is None:
+            return []
+        page = (arms.index(came_from) if came_from in arms else 0) // MOST_COLUMNS * MOST_COLUMNS
+        shown = arms[min(page, len(arms) - 2) :][:MOST_COLUMNS]
+        return [self.points[self._outcome(arm)].place.id for arm in shown]
+
+    def compare(self, ids: Sequence[str]) -> Json:
+        return self.payloads.comparison([self.place(id) for id in ids[:MOST_COLUMNS]])
+
+    def _arms(self, index: int) -> list[int]:
+        """A point's children, less forks that have done nothing yet."""
+        node = self.points[index].place.node
+        points = ((i, self.points[i]) for i in self._children[index])
+        return [
+            i for i, point in points if point.place.node.id != node.id and point.status != "new"
+        ]
+
+    def _outcome(self, index: int) -> int:
+        """Follow a branch through its later pauses, to the end of the turn."""
+        while (
+            point := self.points[index]
+        ).status == "paused" and point.place not in self.subject.focus:
+            own = [
+                i
+                for i in self._children[index]
+                if self.points[i].place.branch is point.place.branch
+            ]
+            if not own:
+                break
+            index = own[0]
+        return index

@@ -1,0 +1,66 @@
+"""The line of Python that does what a click does, in the notebook's own variable names."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agentnb.analysis import words
+from agentnb.core.decisions import Approve, Decision, Reject
+
+
+def decisions(made: Sequence[Decision]) -> str:
+    general = made[0] == Approve() or isinstance(made[0], Reject)
+    if len(made) == 1 or (general and all(decision == made[0] for decision in made)):
+        return words.decision(made[0])
+    return f"[{', '.join(map(words.decision, made))}]"
+
+
+def expression(run: Any) -> str:
+    """An expression for a run, which still gives that run after its conversation has moved."""
+    handles = list(_handles())
+    for name, handle in handles:
+        if handle == run:
+            return name
+    conversation = run.conversation
+    kind = "pauses" if run.status == "paused" else "runs"
+    found = getattr(conversation, kind)
+    return (
+        f"{_conversation(conversation, handles)}.{kind}[{found.index(run)}]"
+        if run in found
+        else "run"
+    )
+
+
+def _conversation(conversation: Any, handles: list[tuple[str, Any]]) -> str:
+    for name, handle in handles:
+        if _kind(handle) == "Agent" and (handle._config, handle.store) == (
+            conversation._config,
+            conversation.store,
+        ):
+            return f"{name}.conversation({conversation.id!r})"
+    known = {
+        handle.conversation: f"{name}.conversation"
+        for name, handle in handles
+        if _kind(handle) == "Run"
+    }
+    known |= {handle: name for name, handle in handles if _kind(handle) == "Conversation"}
+    path, line = "", conversation
+    while line not in known and (parent := line.parent) is not None:
+        path, line = f".children[{parent.children.index(line)}]{path}", parent
+    return known[line] + path if line in known else f"agent.conversation({conversation.id!r})"
+
+
+def _handles() -> Iterator[tuple[str, Any]]:
+    shell = sys.modules["IPython"].get_ipython()
+    for name, value in list(shell.user_ns.items()) if shell else ():
+        if name.startswith("_") or _kind(value) is None:
+            continue
+        yield name, value
+        if _kind(value) == "Comparison":
+            yield from ((f"{name}[{label!r}]", run) for label, run in value.items())
+            yield f"{name}.origin", value.origin
+
+
+def _kind(value: Any) -> str | None:
+    cls = type(value)
+    return cls.__name__ if str(cls.__module__).startswith("agentnb.notebook.") else None

@@ -1,0 +1,32 @@
+// A shape for each status, so that none is told by colour alone.
+
+import { span, svg } from "./dom.js";
+
+const CROSS = "M-6-3.5L-3.5-6 0-2.5 3.5-6 6-3.5 2.5 0 6 3.5 3.5 6 0 2.5-3.5 6-6 3.5-2.5 0Z";
+const RING = "M-6 0a6 6 0 1 0 12 0a6 6 0 1 0-12 0";
+const SHAPES = {
+  completed: RING,
+  paused: "M0-8L8 0 0 8-8 0Z",
+  cancelled: "M-5-5H5V5H-5Z",
+  max_rounds: "M0-7L7 6H-7Z",
+  running: RING,
+  new: RING,
+  start: "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
+};
+
+export function mark(status) {
+  return svg("path", { d: SHAPES[status] ?? CROSS, class: "anb-mark", "data-tone": status });
+}
+
+/** A status in running text: its shape, then its name. */
+export function statusTag(status) {
+  const icon = svg("svg", { viewBox: "-9 -9 18 18", width: 13, height: 13 }, mark(status));
+  return span("anb-status", icon, status.replace("_", " "));
+}
+
+export function chip(tone, text, title) {
+  const element = span("anb-chip", text);
+  element.dataset.tone = tone;
+  if (title) element.title = title;
+  return element;
+}

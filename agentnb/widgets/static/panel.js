@@ -1,0 +1,155 @@
+// The decision panel: the calls that wait, a decision for each, and what the clicks so far did.
+
+import { button, choice, div, html, novelty, plural, put, pythonLine, span } from "./dom.js";
+import { statusTag } from "./marks.js";
+
+const DECISIONS = { approve: "Approve", reject: "Reject", reply: "Reply" };
+const PROMPTS = { reject: "Reason, which the model is told (optional)", reply: "The text that the model gets as the result" };
+const FIRST_CALLS = 10;
+
+function fieldInput(field, filled, changed) {
+  const text = filled.edits[field.name] ?? field.text;
+  const isLong = field.text.length > 40 || field.text.includes("\n");
+  const options = [...new Set([field.text, ...field.options])].map((option) => html("option", { value: option }, option));
+  const input = field.options.length ? html("select", {}, options)
+    : isLong ? html("textarea", { rows: Math.min(6, field.text.split("\n").length + Math.ceil(field.text.length / 90)) })
+    : html("input", { type: "text" });
+  Object.assign(input, { value: text, name: field.name, spellcheck: false, title: field.note ?? "" });
+  const label = html("label", { class: `anb-field${isLong ? " anb-whole" : ""}` }, html("code", {}, field.name), input);
+  label.classList.toggle("anb-edited", text !== field.text);
+  input.oninput = () => {
+    if (input.value === field.text) delete filled.edits[field.name];
+    else filled.edits[field.name] = input.value;
+    label.classList.toggle("anb-edited", field.name in filled.edits);
+    changed();
+  };
+  return label;
+}
+
+function callForm(call, filled, changed, locked) {
+  const fields = html("fieldset", { class: "anb-fields" }, call.fields.map((field) => fieldInput(field, filled, changed)));
+  const text = html("input", { type: "text", class: "anb-reason", value: filled.text });
+  text.oninput = () => changed((filled.text = text.value));
+  const problem = html("div", { class: "anb-error", role: "alert" });
+  function show() {
+    fields.disabled = locked || filled.decision !== "approve";
+    text.hidden = filled.decision === "approve";
+    text.placeholder = text.ariaLabel = PROMPTS[filled.decision] ?? "";
+  }
+  const decide = choice(DECISIONS, filled.decision, (decision) => {
+    filled.decision = decision;
+    show();
+    text.focus();
+    changed();
+  });
+  show();
+  const about = html("span", { class: "anb-muted anb-about", title: call.about }, call.about);
+  const element = div("anb-call",
+    div("anb-bar", html("code", { class: "anb-title" }, call.name), about, !locked && decide),
+    call.problem && div("anb-muted anb-prose", `As it stands, the model gets an error: ${call.problem}`),
+    fields, text, problem);
+  function complain(message) {
+    put(problem, message);
+    for (const input of fields.elements) {
+      const named = (message ?? "").split("; ").some((part) => part.split(/[:.]/)[0] === input.name);
+      input.setAttribute("aria-invalid", named);
+    }
+  }
+  return { element, complain };
+}
+
+function decisionForm(app, pause, filled) {
+  const locked = Boolean(pause.readOnly) || pause.kind !== "approval";
+  const [list, lines] = [div(""), div("")];
+  const label = html("input", { type: "text", class: "anb-label-input", "aria-label": "Label of the fork", oninput: changed });
+  const resume = button("", "Resume", () => act("resume"), { title: "Take the pause in this conversation" });
+  const fork = button("anb-primary", "Try on a fork", () => act("fork"), { title: "The pause keeps waiting" });
+  let [forms, shown, asked, timer, busy, valid] = [[], FIRST_CALLS, 0, null, false, true];
+
+  function enable() {
+    fork.disabled = busy || !valid;
+    resume.disabled = fork.disabled || pause.taken;
+  }
+
+  async function check() {
+    const mine = ++asked;
+    const checked = await app.ask("check", pause.id, filled, label.value);
+    if (mine !== asked) return;
+    forms.forEach((form, i) => form.complain(checked.problems[i]));
+    valid = !checked.problems.some(Boolean);
+    label.placeholder = checked.label;
+    put(lines, valid && [pythonLine(checked.fork), !pause.taken && pythonLine(checked.resume)]);
+    enable();
+  }
+
+  function changed() {
+    clearTimeout(timer);
+    timer = setTimeout(() => check().catch(app.fail), 120);
+  }
+
+  async function act(how) {
+    enable((busy = true));
+    try {
+      const running = await app.ask("decide", pause.id, filled, label.value, how);
+      label.value = "";
+      if (how === "resume") app.select(running);
+    } catch (error) {
+      app.fail(error);
+    }
+    enable((busy = false));
+    changed();
+  }
+
+  function drawCalls() {
+    forms = pause.calls.slice(0, shown).map((call, i) => callForm(call, filled[i], changed, locked));
+    const rest = pause.calls.length - forms.length;
+    put(list, forms.map((form) => form.element),
+      rest > 0 && button("anb-link", `Show the other ${plural(rest, "call")}`, () => drawCalls((shown *= 5))));
+  }
+
+  const all = ["approve", "reject"].map((decision) => button("anb-link", `${DECISIONS[decision]} all`, () => {
+    for (const each of filled) each.decision = decision;
+    drawCalls();
+    changed();
+  }));
+  drawCalls();
+  enable();
+  if (!locked) check().catch(app.fail);
+  const title = pause.kind !== "approval" ? `Paused: ${pause.kind}` : pause.taken ? "Decided here" : "Waiting for a decision";
+  return [
+    div("anb-bar", span("anb-title", title), span("anb-muted anb-prose", pause.reason), !locked && pause.calls.length > 1 && span("anb-push", all)),
+    list,
+    locked ? !app.readOnly && div("anb-muted anb-why", pause.readOnly ?? "Go on with run.conversation.send(text).") : [
+      div("anb-bar anb-buttons", fork, span("anb-muted", "as"), label, span("anb-push anb-muted", pause.taken && "This conversation has moved on."), resume),
+      lines,
+    ],
+  ];
+}
+
+function deedRow(app, deed) {
+  const open = deed.status !== "running" && button("anb-link", "Show", () => app.select(deed.id));
+  return div("anb-deed", statusTag(deed.status), div("", html("code", {}, deed.line), deed.error && div("anb-error", deed.error)), open);
+}
+
+export function panelPart(app) {
+  const [form, log] = [div("anb-form"), div("anb-deeds")];
+  const element = div("anb-section anb-panel", form, log);
+  const drafts = new Map(); // what has been typed, by pause
+  const [isNewPause, areNewDeeds] = [novelty(), novelty()];
+  return {
+    element,
+    fetch: () => Promise.all([app.point ? app.ask("pause", app.point) : null, app.ask("deeds")]),
+    show([pause, deeds]) {
+      const alone = app.parts.length === 1;
+      element.hidden = !alone && !pause && !deeds.length;
+      if (areNewDeeds(deeds)) {
+        put(log, deeds.length > 0 && [span("anb-caps", "Your clicks, as Python"), deeds.map((deed) => deedRow(app, deed))]);
+      }
+      if (!isNewPause(pause)) return;
+      if (pause && !drafts.has(pause.id)) {
+        drafts.set(pause.id, pause.calls.map(() => ({ decision: "approve", text: "", edits: Object.create(null) })));
+      }
+      put(form, pause ? decisionForm(app, pause, drafts.get(pause.id)) : alone && span("anb-muted", "Nothing waits here."));
+    },
+  };
+}

@@ -1,0 +1,94 @@
+"""What a cell's output holds, and how it reads where no widget can run."""
+
+import json
+
+import nbformat
+import nh3
+import pytest
+from kernels import Kernel
+from nbclient import NotebookClient
+from nbconvert import HTMLExporter
+from scenes import python, refunds
+
+from agentnb import Approve, Reject
+from agentnb.widgets import BranchTree, Compare, Explorer
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+SETUP = """
+from agentnb import *
+from agentnb.examples import *
+paused = support_desk().run(COMPLAINT)
+arms = paused.compare(yes=Approve(), no=Reject())
+"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("paused", "refund(order=42, amount=80.0)"),
+        ("arms", "passed it to a colleague"),
+        ("arms['yes'].conversation", "on its way back"),
+        ("paused.conversation.store", "3 conversations"),
+    ],
+)
+def test_a_saved_notebook_is_small_and_reads_in_nbconvert_and_through_a_sanitiser(cell, words):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SETUP + cell)])
+    NotebookClient(notebook).execute()  # which also saves the widget's state
+    live, still = notebook.cells[0].outputs
+    assert WIDGET in live.data
+    assert len(json.dumps(notebook)) < 200_000
+    cleaned = nh3.clean(still.data["text/html"])
+    assert (words in cleaned, "<table>" in cleaned, "display" in cleaned) == (True, True, False)
+    assert words in HTMLExporter().from_notebook_node(notebook)[0]
+
+
+def test_progress_can_be_switched_off():
+    kernel = Kernel()
+    on, off = kernel.run_all(
+        SETUP + "import agentnb.widgets.progress as p; p.AFTER_SECONDS = 0\n"
+        "import time\n"
+        "from scenes import run_tools\n"
+        "def slow(): time.sleep(0.5)\n"
+        "run_tools(slow);",
+        "show_progress(False); run_tools(slow);",
+    )
+    kernel.close()
+    assert ([WIDGET in shown for shown in on.shown], off.shown) == ([True], [])
+
+
+def test_a_terminal_shows_text():
+    code = f"""
+        from IPython import InteractiveShell
+        InteractiveShell.instance().run_cell({SETUP + "paused"!r})
+    """
+    assert "<Run paused" in python(code).communicate()[0]
+
+
+def test_selected_takes_only_a_run_of_the_same_store():
+    paused = refunds().run("go")
+    tree = BranchTree(paused)
+    assert tree.selected == paused
+    for wrong, why in [("x", "a Run or None"), (refunds().run("go"), "another store")]:
+        with pytest.raises(Exception, match=why):
+            tree.selected = wrong
+
+
+def test_a_view_resumes_each_branch_with_the_agent_that_it_was_forked_with():
+    agent = refunds()
+    paused = agent.run("go")
+    other = agent.replace(slots={})
+    fork = paused.fork(agent=other)
+    assert paused.conversation.children[0].last.conversation._config is other._config
+    assert fork.conversation.parent._config is agent._config
+    assert Explorer(agent.store, agent=agent).selected.resume(Approve()).status == "completed"
+
+
+def test_any_runs_of_one_store_can_be_compared():
+    paused = refunds().run("go")
+    runs = [paused.fork("a").resume(Approve()), paused.resume(Reject()).rewind(0, "b")]
+    view = Compare(runs)
+    found = view._reader.compare(view._setup["picked"])
+    assert [arm["status"] for arm in found["arms"]] == ["completed", "paused"]
+    assert found["state"] == [["refunded", "80.0", "0.0"]]
+    with pytest.raises(ValueError, match="different stores"):
+        Compare([paused, refunds().run("go")])
