@@ -115,6 +115,7 @@ function decisionForm(app, pause, filled) {
   drawCalls();
   enable();
   if (!locked) check().catch(app.fail);
+  app.recheck = locked ? null : changed; // a label that was free may have been taken since
   const title = pause.kind !== "approval" ? `Paused: ${pause.kind}` : pause.taken ? "Decided here" : "Waiting for a decision";
   return [
     div("anb-bar", span("anb-title", title), span("anb-muted anb-prose", pause.reason), !locked && pause.calls.length > 1 && span("anb-push", all)),
@@ -145,7 +146,7 @@ export function panelPart(app) {
       if (areNewDeeds(deeds)) {
         put(log, deeds.length > 0 && [span("anb-caps", "Your clicks, as Python"), deeds.map((deed) => deedRow(app, deed))]);
       }
-      if (!isNewPause(pause)) return;
+      if (!isNewPause(pause)) return pause && app.recheck?.();
       if (pause && !drafts.has(pause.id)) {
         drafts.set(pause.id, pause.calls.map(() => ({ decision: "approve", text: "", edits: Object.create(null) })));
       }
