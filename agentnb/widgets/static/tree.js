@@ -19,11 +19,16 @@ function fitText(text, width) {
   return `${letters.join("").trimEnd()}…`;
 }
 
+/** How far from an item the label of the edge that leaves it begins. */
+function indent(from) {
+  return from?.hidden ? textWidth(`${from.hidden} more`) / 2 + 16 : 20;
+}
+
 function placeItems(items, edgeText) {
   const widths = [];
-  for (const { point, column } of items) {
+  for (const { point, column, from } of items) {
     const text = Math.min(edgeText, Math.max(textWidth(point?.edge ?? ""), textWidth(point?.caption ?? "")));
-    widths[column] = Math.max(widths[column] ?? 0, point ? Math.max(72, text + 52) : 76);
+    widths[column] = Math.max(widths[column] ?? 0, point ? Math.max(72, indent(from) + text + 32) : 76);
   }
   let x = 0;
   const xs = widths.map((width, column) => (x += column ? width : 12));
@@ -38,7 +43,7 @@ function placeItems(items, edgeText) {
 function drawEdge({ from, x, y, point }, onPath, edgeText) {
   const turn = from.y === y ? `M${from.x} ${y}` : `M${from.x} ${from.y}V${y - 10}q0 10 10 10`;
   const path = svg("path", { d: `${turn}H${x}`, class: `anb-edge${onPath ? " anb-on-path" : ""}` });
-  const label = point?.edge && svg("text", { x: from.x + 20, y: y - 6, class: "anb-edge-label" },
+  const label = point?.edge && svg("text", { x: from.x + indent(from), y: y - 6, class: "anb-edge-label" },
     fitText(point.edge, edgeText), svg("title", {}, point.edge));
   return [path, label || null];
 }
