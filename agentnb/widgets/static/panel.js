@@ -1,6 +1,6 @@
 // The decision panel: the calls that wait, a decision for each, and what the clicks so far did.
 
-import { button, choice, div, html, novelty, plural, put, pythonLine, span } from "./dom.js";
+import { button, choice, div, html, novelty, put, pythonLine, span } from "./dom.js";
 import { statusTag } from "./marks.js";
 
 const DECISIONS = { approve: "Approve", reject: "Reject", reply: "Reply" };
@@ -104,7 +104,7 @@ function decisionForm(app, pause, filled) {
     forms = pause.calls.slice(0, shown).map((call, i) => callForm(call, filled[i], changed, locked));
     const rest = pause.calls.length - forms.length;
     put(list, forms.map((form) => form.element),
-      rest > 0 && button("anb-link", `Show the other ${plural(rest, "call")}`, () => drawCalls((shown *= 5))));
+      rest > 0 && button("anb-link", `Show more calls (${rest.toLocaleString("en")} hidden)`, () => drawCalls((shown *= 5))));
   }
 
   const all = ["approve", "reject"].map((decision) => button("anb-link", `${DECISIONS[decision]} all`, () => {

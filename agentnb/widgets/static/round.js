@@ -92,7 +92,7 @@ function wideBatch(app, round, axis) {
   const counts = [...outcomes].map(([outcome, group]) => div("", chip(outcome, `${group.length.toLocaleString("en")} ${outcome}`),
     button("anb-link", "List", () => list(group.map(([i]) => i)))));
   const barrier = round.closed && round.seconds != null && timeBar(axis.at(round.seconds), 0, null, "anb-barrier");
-  return [timelineRow("anb-many", div("", plural(lanes.length, "call"), counts), [picture, barrier], ""), below];
+  return [timelineRow("anb-many", div("", plural(lanes.length, "call"), counts), lanes.some((lane) => lane.start != null) && [picture, barrier], ""), below];
 }
 
 function foldRows(round) {
