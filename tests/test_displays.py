@@ -1,5 +1,6 @@
 """What a cell's output holds, and how it reads where no widget can run."""
 
+import enum
 import json
 
 import nbformat
@@ -10,8 +11,10 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from scenes import python, refunds
 
-from agentnb import Approve, Reject
+from agentnb import Agent, Approve, Reject, pause_on
+from agentnb.models import Scripted, call
 from agentnb.widgets import BranchTree, Compare, Explorer
+from agentnb.widgets.forms import Form
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 SETUP = """
@@ -92,3 +95,20 @@ def test_any_runs_of_one_store_can_be_compared():
     assert found["state"] == [["refunded", "80.0", "0.0"]]
     with pytest.raises(ValueError, match="different stores"):
         Compare([paused, refunds().run("go")])
+
+
+class Speed(enum.Enum):
+    SLOW = "slow"
+    FAST = "fast"
+
+
+def shipping_form():
+    def ship(speed: Speed, postcode: str | None = None, note: str | None = None): ...
+
+    script = Scripted([call("ship", speed="slow", note="Fragile")])
+    paused = Agent(script, [ship], gate=pause_on()).run("go")
+    return Form(paused.conversation._config, paused._place.node)
+
+
+def test_an_enum_argument_offers_its_members():
+    assert shipping_form().blank()[0]["fields"][0]["options"] == ["slow", "fast"]

@@ -92,8 +92,8 @@ class Form:
 
     def _schemas(self, verdict: Verdict) -> Mapping[str, Json]:
         tool = self._config.by_name.get(self._name(verdict)) if self._config else None
-        found = tool.parameters.get("properties", {}) if tool else {}
-        return {name: schema if isinstance(schema, dict) else {} for name, schema in found.items()}
+        root = tool.parameters if tool else {}
+        return {name: _resolve(one, root) for name, one in root.get("properties", {}).items()}
 
 
 def describe_pause(config: Config | None, place: Place, read_only: str | None) -> Json:
@@ -117,6 +117,14 @@ def _is_json(packed: Packed) -> bool:
 
 def _as_json(value: Any) -> Any:
     return json.loads(result_text([value]))[0]
+
+
+def _resolve(schema: Any, root: Mapping[str, Any]) -> Json:
+    """A field's schema with its `$ref` followed, which is where an Enum has its members."""
+    if not isinstance(schema, dict):
+        return {}
+    target = root.get("$defs", {}).get(str(schema.get("$ref")).removeprefix("#/$defs/"))
+    return target | schema if isinstance(target, dict) else schema
 
 
 def _is_text(schema: Json | None, value: Any) -> bool:
