@@ -136,12 +136,22 @@ def _is_text(schema: Json | None, value: Any) -> bool:
     )
 
 
+def _is_optional_text(schema: Json | None) -> bool:
+    """Such a field is typed as it is too, except that `null` means None."""
+    kinds = (schema or {}).get("type") or [
+        one.get("type") for one in (schema or {}).get("anyOf", ()) if isinstance(one, dict)
+    ]
+    return kinds in (["string", "null"], ["null", "string"])
+
+
 def _write(value: Any, schema: Json | None) -> str:
-    plain = isinstance(value, str) and _is_text(schema, value)
+    plain = isinstance(value, str) and (_is_text(schema, value) or _is_optional_text(schema))
     return clean(value if plain else json.dumps(value, ensure_ascii=False))
 
 
 def _parse(text: str, schema: Json | None, before: Any) -> Any:
+    if _is_optional_text(schema):
+        return None if text == "null" else text
     if _is_text(schema, before):
         return text
     try:
