@@ -100,6 +100,23 @@ def test_selection_by_mouse_keyboard_and_python_in_linked_parts(notebook):
     assert left["x"] + left["width"] <= right["x"] + 1 < 1180 - 200
 
 
+def test_branches_are_picked_to_compare_by_shift_click_and_by_keyboard(notebook):
+    book = notebook(
+        DESK + "paused.compare(a=Approve(), b=Reject(), c=Reply('Done.'))['a']", "1"
+    ).run_all()
+    view = book.view(0)
+    node(view, "a").locator(".anb-mark").click()
+    for key in ["Space", "ArrowDown", "ArrowDown", "Space"]:
+        book.page.keyboard.press(key)
+    expect(view.locator(".anb-arm")).to_have_text(["a", "c"])
+    book.select(1)
+    node(view, "b").locator(".anb-mark").click(modifiers=["Shift"])
+    expect(view.locator(".anb-arm")).to_have_text(["a", "c", "b"])
+    for key in ["ArrowUp", "Space"]:
+        book.page.keyboard.press(key)
+    expect(view.locator(".anb-arm")).to_have_text(["c", "b"])
+
+
 def test_resume_runs_in_the_background_and_a_failure_shows_in_the_panel(notebook):
     book = notebook(
         DESK + "import threading\n"

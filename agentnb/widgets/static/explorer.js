@@ -58,7 +58,7 @@ export function explorer(setup, point, ask, onSelect) {
 
   function pick(id) {
     if (app.saved || !others.compare) return select(id);
-    const picked = app.picked.length ? app.picked : [app.point].filter(Boolean);
+    const picked = app.picked.length ? app.picked : [app.point].filter((other) => other && other !== id);
     app.picked = picked.includes(id) ? picked.filter((other) => other !== id) : [...picked, id];
     openTab("compare");
   }

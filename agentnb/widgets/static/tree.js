@@ -74,7 +74,7 @@ function drawHidden({ hidden, isFan }) {
 export function treePart(app) {
   const legend = span("anb-bar anb-muted anb-push");
   const title = span("anb-title");
-  const canvas = html("div", { class: "anb-tree", tabindex: 0, role: "tree", "aria-label": "Branches", onkeydown });
+  const canvas = html("div", { class: "anb-tree", tabindex: 0, role: "tree", "aria-label": "Branches", onkeydown, onmousedown });
   const element = div("anb-section", div("anb-bar", title, legend), canvas);
   const opened = new Map();
   let [tree, items, cursor, everything] = [null, [], null, false];
@@ -108,9 +108,18 @@ export function treePart(app) {
     event.stopPropagation();
     if (!event.key.startsWith("Arrow")) return activate(item, event.key === " ");
     const next = neighbour(item, event.key);
-    if (next?.point?.id) return activate(next);
+    const isPicking = app.picked.length > 0 && app.parts.includes("compare"); // selecting would drop the picks
+    if (next?.point?.id && !isPicking) return activate(next);
     cursor = next?.key ?? cursor;
     draw();
+  }
+
+  /** JupyterLab would take a shift-click to select cells, and keep the focus. */
+  function onmousedown(event) {
+    if (!event.shiftKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    canvas.focus({ preventScroll: true });
   }
 
   function drawItem(item, selected) {
