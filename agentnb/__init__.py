@@ -1,21 +1,35 @@
 """Pause a tool-calling agent, fork it, decide each branch differently, and compare them."""
 
 from agentnb import codecs as codecs  # tells the core how to store arrays and DataFrames
+from agentnb import filters
 from agentnb.core import events
 from agentnb.core.context import Context
-from agentnb.core.decisions import Approve, Pause, Reject, Reply, pause_on
+from agentnb.core.decisions import Approve, Pause, Proceed, Reject, Reply, Retry, pause_on
 from agentnb.core.errors import (
     AgentnbError,
     AlreadyResumed,
     ConversationBusy,
+    EnvError,
     FrozenError,
     ModelError,
     NoSuchConversation,
     RunError,
     StoreError,
+    TransientError,
     UnstorableError,
     WriteConflict,
 )
+from agentnb.core.failures import Backoff
+from agentnb.core.onions import (
+    Filter,
+    ToolRequest,
+    TurnRequest,
+    TurnResult,
+    chat_filter,
+    tool_filter,
+    turn_filter,
+)
+from agentnb.core.people import ask_in_terminal, ask_user
 from agentnb.core.records import Call, ChatRequest, Message, Model, Result, Status, Usage
 from agentnb.core.state import Slot, fold
 from agentnb.core.tools.tool import Tool, tool
@@ -34,21 +48,26 @@ __all__ = [
     "AgentnbError",
     "AlreadyResumed",
     "Approve",
+    "Backoff",
     "Call",
     "ChatRequest",
     "Comparison",
     "Context",
     "Conversation",
     "ConversationBusy",
+    "EnvError",
+    "Filter",
     "FrozenError",
     "Message",
     "Model",
     "ModelError",
     "NoSuchConversation",
     "Pause",
+    "Proceed",
     "Reject",
     "Reply",
     "Result",
+    "Retry",
     "Run",
     "RunError",
     "Slot",
@@ -56,13 +75,23 @@ __all__ = [
     "Store",
     "StoreError",
     "Tool",
+    "ToolRequest",
+    "TransientError",
+    "TurnRequest",
+    "TurnResult",
     "UnstorableError",
     "Usage",
     "WriteConflict",
+    "ask_in_terminal",
+    "ask_user",
+    "chat_filter",
     "events",
+    "filters",
     "fold",
     "pause_on",
     "show_progress",
     "tool",
+    "tool_filter",
+    "turn_filter",
     "use_kernel_loop",
 ]

@@ -27,6 +27,12 @@ grown.rewind(0, "what if")
 def wait_for_courier():
     while not pathlib.Path("go").exists(): time.sleep(0.05)
 def look_up(): time.sleep(0.8)
+def check_stock(ctx: Context):
+    time.sleep(0.03)
+    raise TransientError("Busy.") if ctx.attempt < 3 else EnvError("The stock key has expired.")
+helpers = [support_desk(gate=None).as_tool("desk", ""), tool(check_stock, retry=Backoff(2, 0.01))]
+manager = Scripted([[call("desk", task=COMPLAINT), call("check_stock")]])
+nested = Agent(manager, helpers, on_env_error="pause").run("Sort out order 42.")
 calls = [call("look_up"), call("wait_for_courier")]
 slow = Agent(Scripted([calls, ""]), [look_up, wait_for_courier])
 """
@@ -35,6 +41,7 @@ CELLS = {
     "tree": "BranchTree(later.last)",
     "timeline": "Timeline(arms['half'])",
     "panel": "DecisionPanel(paused)",
+    "nested": "nested",
     "fold-lab": "FoldLab(mode='shared', step='fold')",
     "run-dark": "paused",
 }

@@ -167,3 +167,17 @@ def test_importing_loads_no_heavy_library():
         print(heavy & set(sys.modules))
     """
     assert python(code).communicate()[0] == "set()\n"
+
+
+def test_an_interrupt_in_the_middle_of_a_batch_keeps_what_finished(kernel):
+    kernel.run_all(
+        "def done(): return Result('ok', {'n': 1})\n"
+        "def stuck_thread(): threading.Event().wait()\n"
+        "async def announces(): await asyncio.sleep(0.2); await hangs()\n"
+        "tools = [done, stuck_thread, announces]\n"
+        "script = lambda m: [call(t.__name__) for t in tools] if len(m) == 1 else 'next'\n"
+        "mixed = Agent(Scripted(script), tools).conversation()"
+    )
+    assert kernel.interrupt("mixed.send('go')").error.startswith("KeyboardInterrupt")
+    [after] = kernel.run_all("print(mixed.last.state, outcomes(mixed), mixed.send('again').text)")
+    assert after.printed == "{'n': 1} ['ok', 'unknown', 'cancelled'] next\n"

@@ -6,10 +6,11 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from agentnb.analysis import words
-from agentnb.analysis.scopes import since
+from agentnb.analysis.folds import so_far, worked
+from agentnb.analysis.scopes import Scope, since, unnested, with_sub_agents
 from agentnb.analysis.subject import Place
-from agentnb.core.log.entries import Answer, Barrier, Gated, Turn
-from agentnb.core.log.nodes import ROOT, Node
+from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn
+from agentnb.core.log.nodes import ROOT, Batch, Node
 
 Number = TypeVar("Number", int, float)
 
@@ -47,16 +48,19 @@ def fork_point(places: Sequence[Place]) -> Node:
 
 
 def arm(fork: Node, place: Place) -> Arm:
-    nodes = since(place.branch, fork, place.node).nodes
-    entries = [node.entry for node in nodes]
-    answers = [entry for entry in entries if isinstance(entry, Answer)]
+    scope = since(place.branch, fork, place.node)
+    answers = [node.entry for node in scope.nodes if isinstance(node.entry, Answer)]
     final = answers[-1] if answers and answers[-1].text and not answers[-1].calls else None
-    steps = list(islice(_steps(nodes, final), MOST_STEPS + 1))
-    usages = [answer.usage for answer in answers if answer.usage]
+    steps = list(islice(_steps(scope, final), MOST_STEPS + 1))
+    entries = (unnested(node)[0].entry for node in scope.nodes)
+    usages = [entry.usage for entry in entries if isinstance(entry, Answer) and entry.usage]
+    given = (
+        place.node.entry.text if type(place.node.entry) is Stop else None
+    )  # by a tool or a filter
     return Arm(
         steps[:MOST_STEPS],
-        final.text if final else None,
-        _total([entry.seconds for entry in entries if isinstance(entry, Answer | Barrier)]),
+        given or (final.text if final else None),
+        worked(scope.nodes),
         _total([usage.input_tokens for usage in usages]),
         _total([usage.output_tokens for usage in usages]),
         len(steps) > MOST_STEPS,
@@ -87,32 +91,37 @@ def differs(row: Sequence[Step | None]) -> bool:
     return any(other != first for other in others)
 
 
-def _steps(nodes: Sequence[Node], final: Answer | None) -> Iterator[Step]:
+def _steps(scope: Scope, final: Answer | None) -> Iterator[Step]:
+    """A sub-agent's calls and decisions are among its parent's, with its name before theirs."""
     clock = 0.0
-    for node in nodes:
+    undone = {id for part in with_sub_agents(scope) for id in part.undone}
+    for outer in scope.nodes:
+        node, agent = unnested(outer)
         match entry := node.entry:
-            case Turn(text=str(text)):
+            case Turn(text=str(text)) if not agent:
                 yield Step("user", "", text)
-            case Answer():
+            case Answer() if not agent:
                 if entry.text and entry is not final:
                     yield Step("model", "", entry.text)
                 clock += entry.seconds or 0
             case Gated() if batch := node.batch:
                 for v in entry.verdicts:
                     if v.by == "reviewer":
-                        name, kind = batch.calls[v.position].name, words.verdict_kind(v)
+                        name, kind = agent + batch.calls[v.position].name, words.verdict_kind(v)
                         yield Step("decision", name, words.verdict(batch, v), kind, args=v.edit)
-            case Barrier() if batch := node.parent.batch:
-                for i, end in enumerate(entry.endings):
-                    start = None if end.start is None else clock + end.start
-                    call = batch.calls[i].name, words.call_at(batch, i)
-                    yield Step(
-                        "call", *call, end.outcome, end.text, start, end.seconds, batch.args(i)
-                    )
-                clock += entry.seconds or 0
-    if nodes and nodes[-1].paused and (batch := nodes[-1].batch):
-        for i, asked in enumerate(batch.calls):
-            yield Step("call", asked.name, words.call_at(batch, i), "waiting", args=batch.args(i))
+            case Barrier() if (batch := node.parent.batch) and node.id not in undone:
+                yield from _calls(batch, entry, agent, None if agent else clock)
+                clock += 0 if agent else entry.seconds or 0
+    for end in scope.nodes[-1:]:
+        if end.paused and end.batch:
+            yield from _calls(end.batch, so_far(end.batch), "", clock)
+
+
+def _calls(batch: Batch, barrier: Barrier, agent: str, clock: float | None) -> Iterator[Step]:
+    for i, end in enumerate(barrier.endings):
+        start = None if end.start is None or clock is None else clock + end.start
+        name, text = agent + batch.calls[i].name, agent + words.call_at(batch, i)
+        yield Step("call", name, text, end.outcome, end.text, start, end.seconds, batch.args(i))
 
 
 def _total(values: Sequence[Number | None]) -> Number | None:

@@ -1,12 +1,14 @@
-"""A recorded fold, read back write by write."""
+"""A recorded batch, read back: its fold write by write, and the time that it took."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
-from agentnb.core.log.entries import Barrier
-from agentnb.core.log.nodes import replay, written
+from agentnb.core.log.entries import Answer, Barrier, Ending, Hold
+from agentnb.core.log.nodes import Batch, Node, replay, written
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import Held
+
+WAITING = Ending(cast(Any, "waiting"), "")
 
 
 class Write(NamedTuple):
@@ -21,11 +23,26 @@ class Write(NamedTuple):
 def folded(barrier: Barrier, snapshot: Mapping[str, Held]) -> Iterator[Write]:
     state = dict(snapshot)
     afters = {(position, slot): after for position, slot, after in replay(barrier, snapshot)}
-    last = {step.slot: step.position for step in barrier.steps if not step.reduced}
+    lost = {(position, step.slot) for step in barrier.steps for position in step.overwrote}
     for position, ending in enumerate(barrier.endings):
         for slot, value in written(ending, snapshot).items():
             before = state.get(slot, MISSING)
             state[slot] = afters.get((position, slot), before)
-            yield Write(
-                position, slot, value, before, state[slot], last.get(slot, position) != position
-            )
+            yield Write(position, slot, value, before, state[slot], (position, slot) in lost)
+
+
+def so_far(batch: Batch) -> Barrier:
+    """An open batch in the shape of a closed one, with WAITING for what has not ended."""
+    hold = batch.hold or Hold({})
+    endings = [batch.endings.get(i, WAITING) for i in range(len(batch.calls))]
+    return Barrier(endings, hold.steps, hold.at, hold.seconds, hold.serial)
+
+
+def worked(nodes: Sequence[Node]) -> float | None:
+    """The seconds in a stretch's model requests and batches, or None if none were recorded."""
+    times = []
+    for node in nodes:
+        if isinstance(entry := node.entry, Answer | Barrier | Hold) and entry.seconds is not None:
+            hold = node.parent.batch.hold if node.parent.batch else None  # a batch's time adds up
+            times.append(entry.seconds - ((hold.seconds or 0.0) if hold else 0.0))
+    return sum(times) if times else None

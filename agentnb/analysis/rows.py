@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple, NewType
 
-from agentnb.analysis.folds import folded
-from agentnb.analysis.scopes import Scope
+from agentnb.analysis.folds import WAITING, folded, so_far, worked
+from agentnb.analysis.scopes import Scope, batch_name
 from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
 from agentnb.core.log.nodes import Batch, Node
-from agentnb.core.log.rows import split_id
 from agentnb.core.records import Status, Usage, read_mapping
-from agentnb.core.values.frozen import FrozenDict
+from agentnb.core.values.frozen import EMPTY, FrozenDict
 from agentnb.core.values.packing import Packed
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import hand_out, hand_out_each
@@ -111,18 +110,20 @@ def calls(scope: Scope) -> Iterator[CallRow]:
     for node, batch, barrier in _barriers(scope):
         name = batch_name(batch)
         for position, ending in enumerate(barrier.endings):
+            waits = ending is WAITING
+            if waits and not scope.shows_waiting:
+                continue
             yield CallRow(
                 *(node.turn, name, batch.round, position, batch.calls[position].name),
-                _args(batch.args(position)),
-                *(ending.outcome, ending.text, ending.error_class, ending.attempts),
+                _args(batch.args(position) if ending.ran is None else ending.ran),
+                *(
+                    ending.outcome,
+                    None if waits else ending.text,
+                    ending.error_class,
+                    ending.attempts,
+                ),
                 *_timing(barrier, ending),
                 ending.traceback,
-            )
-    if (pause := scope.waiting) and (held := pause.batch):
-        for position, call in enumerate(held.calls):
-            args = _args(held.args(position))
-            yield CallRow(
-                pause.turn, batch_name(held), held.round, position, call.name, args, "waiting"
             )
 
 
@@ -141,10 +142,6 @@ def batches(scope: Scope) -> Iterator[BatchRow]:
             *(node.turn, batch_name(batch), batch.round, len(batch.calls), barrier.serial),
             *(wall, busy, busy / wall if wall and busy else None),
             batch.calls[max(ends, key=ends.__getitem__)].name if ends else None,
-        )
-    if (pause := scope.waiting) and (held := pause.batch):
-        yield BatchRow(
-            pause.turn, batch_name(held), held.round, len(held.calls), False, None, None, None, None
         )
 
 
@@ -179,7 +176,8 @@ def decisions(scope: Scope) -> Iterator[DecisionRow]:
 
 def messages(scope: Scope) -> Iterator[MessageRow]:
     for node in scope.nodes:
-        for number in range(len(node.parent.history), len(node.history)):
+        new = range(len(node.parent.history), len(node.history))
+        for number in () if node.id in scope.undone else new:
             said = node.history[number]
             yield MessageRow(node.turn, number, said.role, said.text, said.name, said.outcome)
 
@@ -202,17 +200,15 @@ def runs(scope: Scope) -> Iterator[RunRow]:
 def run(end: Node) -> RunRow:
     """Sum up the turn that stopped at `end`. Its duration is its model requests and batches."""
     stop: Stop = end.stop
-    entries = [node.entry for node in takewhile(lambda n: type(n.entry) is not Turn, end.back())]
-    times = [
-        e.seconds for e in entries if isinstance(e, Answer | Barrier) and e.seconds is not None
-    ]
+    nodes = list(takewhile(lambda node: type(node.entry) is not Turn, end.back()))
+    entries, times = [node.entry for node in nodes], worked(nodes[::-1])
     return RunRow(
         *(end.turn, stop.status.value, end.text),
         error=stop.reason if stop.status is Status.ERROR else None,
         rounds=end.rounds - (stop.status is Status.MAX_ROUNDS),
         calls=sum(len(entry.calls) for entry in entries if isinstance(entry, Answer)),
-        duration_s=sum(times) if times else None,
-        state=hand_out_each(end.state),
+        duration_s=times,
+        state=hand_out_each(end.shown_state),
     )
 
 
@@ -220,24 +216,23 @@ def _args(packed: Packed) -> FrozenDict:
     return FrozenDict(read_mapping(packed))  # read in full: pandas looks past a lazy mapping
 
 
-def batch_name(batch: Batch) -> str:
-    return "b{}-{}".format(*split_id(batch.id))
-
-
 def _barriers(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier]]:
+    """Each closed batch, and at the end one that is paused, as far as it has come."""
     for node in scope.nodes:
-        if isinstance(node.entry, Barrier) and node.parent.batch:
+        if type(node.entry) is Barrier and node.parent.batch and node.id not in scope.undone:
             yield node, node.parent.batch, node.entry
+    for end in scope.nodes[-1:]:
+        if end.paused and end.batch and (scope.shows_waiting or end.batch.hold):
+            yield end, end.batch, so_far(end.batch)
 
 
 def _folds(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier, Mapping[str, Any]]]:
     """Each barrier with its snapshot, from one pass through the log."""
-    if not scope.nodes:
-        return
-    state = scope.nodes[0].parent.state
-    for node in scope.nodes:
-        if isinstance(node.entry, Barrier) and node.parent.batch:
-            yield node, node.parent.batch, node.entry, state
+    barriers = {node.id: (batch, barrier) for node, batch, barrier in _barriers(scope)}
+    state = scope.nodes[0].parent.state if barriers else EMPTY
+    for node in scope.nodes if barriers else ():
+        if node.id in barriers:
+            yield node, *barriers[node.id], state
         state = node.state_given(state)
 
 
@@ -251,4 +246,4 @@ def _timing(barrier: Barrier, ending: Ending) -> tuple[Moment | None, float | No
     ):
         return None, None, None
     wait = max(0.0, barrier.seconds - ending.start - ending.seconds)
-    return Moment(barrier.at + ending.start), ending.seconds, wait
+    return Moment(barrier.at + ending.start + ending.lag), ending.seconds, wait

@@ -1,22 +1,29 @@
 """Which part of the tree a set of frames covers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
 from agentnb.core.log import travel
-from agentnb.core.log.entries import Stop
-from agentnb.core.log.nodes import ROOT, Node
+from agentnb.core.log.entries import Nested, Resumed, Stop
+from agentnb.core.log.nodes import ROOT, Batch, Node
+from agentnb.core.log.rows import split_id
 from agentnb.core.log.timeline import Branch
 
 
 class Scope(NamedTuple):
-    """A stretch of entries, all reported under one conversation."""
+    """A stretch of one agent's entries, all reported under one conversation."""
 
     branch: Branch
     nodes: list[Node]  # oldest first
     ends: list[Node]  # where its turns stopped
-    waiting: Node | None = None  # a pause whose calls get rows, though they have not happened
+    undone: set[int]  # barriers and cut-off replies that a Retry() voided
+    shows_waiting: bool = (
+        False  # calls that wait at its end get rows, though they have not happened
+    )
+    agent: str | None = None  # for a sub-agent: its path, such as "research/check",
+    under: str | None = None  # the call that started it,
+    turn: int | None = None  # and the top agent's turn
 
 
 def since(branch: Branch, start: Node, end: Node) -> Scope:
@@ -25,11 +32,53 @@ def since(branch: Branch, start: Node, end: Node) -> Scope:
     ends = {node.turn: node for node in nodes if type(node.entry) is Stop}
     if end.owner is not None:
         ends.pop(end.turn, None)  # it is running again
-    return Scope(branch, nodes, list(ends.values()))
+    return Scope(branch, nodes, list(ends.values()), _undone(nodes))
 
 
 def one_run(branch: Branch, end: Node) -> Scope:
-    return since(branch, travel.turn_start(end), end)._replace(waiting=end if end.paused else None)
+    return since(branch, travel.turn_start(end), end)._replace(shows_waiting=True)
+
+
+def with_sub_agents(scope: Scope) -> Iterator[Scope]:
+    """A scope, and then one for each sub-agent that did anything within it."""
+    yield scope
+    found: dict[tuple[int, int], tuple[Node, list[Node]]] = {}
+    for node in scope.nodes:
+        if type(entry := node.entry) is Nested and node.batch:
+            found.setdefault((node.batch.id, entry.position), (node, []))[1].append(
+                node.batch.children[entry.position]
+            )
+    last = scope.nodes[-1].batch if found else None
+    for (id, position), (node, nodes) in found.items():
+        assert node.batch is not None
+        agent = "/".join(filter(None, [scope.agent, node.batch.calls[position].name]))
+        waits = scope.shows_waiting and last is not None and last.id == id
+        under, turn = (
+            f"{batch_name(node.batch)}:{position}",
+            node.turn if scope.turn is None else scope.turn,
+        )
+        yield from with_sub_agents(
+            Scope(scope.branch, nodes, [], _undone(nodes), waits, agent, under, turn)
+        )
+
+
+def unnested(node: Node) -> tuple[Node, str]:
+    """The node of the sub-agent that an entry is about, and a prefix such as "research/"."""
+    prefix = ""
+    while type(entry := node.entry) is Nested and (batch := node.batch):
+        node, prefix = (
+            batch.children[entry.position],
+            f"{prefix}{batch.calls[entry.position].name}/",
+        )
+    return node, prefix
+
+
+def batch_name(batch: Batch) -> str:
+    return "b{}-{}".format(*split_id(batch.id))
+
+
+def _undone(nodes: Iterable[Node]) -> set[int]:
+    return {n.parent.parent.id for n in nodes if type(n.entry) is Resumed and n.entry.undo}
 
 
 def whole_store(heads: Iterable[tuple[Branch, Node]]) -> list[Scope]:

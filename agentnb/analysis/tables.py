@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agentnb.analysis import rows
-from agentnb.analysis.scopes import Scope
+from agentnb.analysis.scopes import Scope, with_sub_agents
 
 FRAMES: dict[str, tuple[type, Callable[[Scope], Iterable[Any]]]] = {
     "calls": (rows.CallRow, rows.calls),
@@ -33,7 +33,23 @@ _DTYPES: dict[Any, Any] = {
 def build(name: str, scopes: Sequence[Scope]) -> pd.DataFrame:
     row_type, read = FRAMES[name]
     types = {"conversation": str, "branch": str, **row_type.__annotations__}
-    found = [(s.branch.id, s.branch.label, *row) for s in scopes for row in read(s)]
+    if name == "runs":
+        found = [(s.branch.id, s.branch.label, *row) for s in scopes for row in read(s)]
+    else:
+        types |= {"agent": str | None, "under": str | None}
+        found = [
+            (
+                s.branch.id,
+                s.branch.label,
+                row.turn if s.turn is None else s.turn,
+                *row[1:],
+                s.agent,
+                s.under,
+            )
+            for scope in scopes
+            for s in with_sub_agents(scope)
+            for row in read(s)
+        ]
     cells = zip(*found, strict=True) if found else [()] * len(types)
     columns: dict[str, Any] = {}
     for (column, kind), values in zip(types.items(), cells, strict=True):

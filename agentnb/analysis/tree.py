@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from agentnb.analysis import words
+from agentnb.analysis.scopes import unnested
 from agentnb.analysis.subject import Place, Subject
-from agentnb.core.log.entries import Gated, Stop, Turn
+from agentnb.core.log.entries import Answer, Gated, Resumed, Seed, Stop, Turn
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch
+from agentnb.core.pauses import waiters
 
 
 class Point(NamedTuple):
@@ -95,27 +98,38 @@ def _edge(stretch: Sequence[Node]) -> str:
     """Name a stretch between two stops by the decision, or else the message, that began it."""
     last = stretch[-1].parent
     verdicts = last.entry.verdicts if isinstance(last.entry, Gated) else []
-    unasked = verdicts and all(v.by is None and v.decision == "pause" for v in verdicts)
+    unasked = (
+        verdicts
+        and type(last.parent.entry) is Answer
+        and all(v.by is None and v.decision == "pause" for v in verdicts)
+    )
     if unasked and last.batch:
         return f"rewind to round {last.batch.round}"
+    if type(first := stretch[0].entry) is Resumed:
+        made = [
+            (node.batch, verdict)
+            for node, _ in map(unnested, takewhile(_is_deciding, stretch))
+            if isinstance(node.entry, Gated) and node.batch
+            for verdict in node.entry.verdicts
+            if verdict.by == "reviewer"
+        ]
+        counts = Counter(words.verdict_kind(verdict) for _, verdict in made)
+        several = ", ".join(f"{kind} ×{count}" for kind, count in counts.items())
+        return words.verdict(*made[0]) if len(made) == 1 else several or first.how or ""
     for node in stretch:
-        match node.entry:
-            case Turn(text):
-                return f"“{words.line(text, 80)}”" if text else ""
-            case Gated(verdicts) if node.batch and (
-                made := [v for v in verdicts if v.by == "reviewer"]
-            ):
-                if len(made) == 1:
-                    return words.verdict(node.batch, made[0])
-                counts = Counter(map(words.verdict_kind, made))
-                return ", ".join(f"{kind} ×{count}" for kind, count in counts.items())
+        if type(entry := node.entry) is Turn:
+            return f"“{words.line(entry.text, 80)}”" if entry.text else ""
     return "moved on" if stretch[0].parent.paused else ""
+
+
+def _is_deciding(node: Node) -> bool:
+    return isinstance(unnested(node)[0].entry, Resumed | Seed | Gated)
 
 
 def _caption(node: Node) -> str:
     if not node.paused:
         return ""
-    if node.stop.pause != "approval" or node.batch is None:
+    if node.stop.pause != "approval":
         return str(node.stop.pause)
-    first, *others = [node.batch.calls[position].name for position in node.batch.waiting]
+    first, *others = [waiter.name for waiter in waiters(None, node)]
     return words.line(first, 60) + f" +{len(others)}" * bool(others)

@@ -4,13 +4,25 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from agentnb.analysis.folds import Write, folded
+from agentnb.analysis.folds import WAITING, Write, folded, so_far
 from agentnb.analysis.scopes import since
 from agentnb.analysis.subject import Place
 from agentnb.core.log import travel
-from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn, Verdict
+from agentnb.core.log.entries import (
+    Answer,
+    Barrier,
+    Ending,
+    Gated,
+    Hold,
+    Nested,
+    Resumed,
+    Said,
+    Stop,
+    Turn,
+    Verdict,
+)
 from agentnb.core.log.nodes import Batch, Node
-from agentnb.core.log.writer import Writer
+from agentnb.core.log.writer import Pen
 from agentnb.core.values.snapshot import Held
 
 
@@ -24,6 +36,8 @@ class Lane:
     start: float | None = None  # seconds into its batch
     seconds: float | None = None
     verdicts: list[Verdict] = field(default_factory=list)  # of those who were asked
+    ending: Ending | None = None
+    child: "TurnLayout | None" = None  # a sub-agent's turn
 
 
 @dataclass(slots=True)
@@ -39,6 +53,8 @@ class Round:
     seconds: float | None = None  # from the batch's start to its barrier
     snapshot: Mapping[str, Held] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
+    barrier: Barrier | None = None  # closed, or as far as it came before it was held
+    said: list[str] = field(default_factory=list)  # what filters told the model before the request
 
 
 @dataclass(slots=True)
@@ -56,24 +72,43 @@ class TurnLayout:
 
 def turn_at(place: Place) -> TurnLayout:
     """Lay out the turn that a place is in, as far as that place."""
+    pen = next((writer for writer in place.branch.writers if writer.node is place.node), None)
+    return _lay_out(place, pen)
+
+
+def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
     before = travel.turn_start(place.node)
     turn = TurnLayout(place.node.turn, None, [], place.node, before)
-    state = before.state
+    state, said = before.state, list[str]()
     for node in since(place.branch, before, place.node).nodes:
         match entry := node.entry:
             case Turn():
                 turn.text = entry.text
+            case Said("user", text) if text != turn.text or turn.rounds:
+                said.append(text)
             case Answer():
                 lanes = [Lane(i, call.name) for i, call in enumerate(entry.calls)]
-                turn.rounds.append(Round(node.parent.rounds, entry, node, node.batch, lanes))
+                turn.rounds.append(
+                    Round(node.parent.rounds, entry, node, node.batch, lanes, said=said)
+                )
+                said = []
             case Gated():
                 _gate(turn.rounds[-1], node, entry)
             case Barrier():
                 _close(turn.rounds[-1], node, entry, state)
+            case Hold() if node.batch:
+                _close(turn.rounds[-1], node, so_far(node.batch), state)
+                for position, ending in entry.delegated.items():
+                    lane = turn.rounds[-1].lanes[position]
+                    lane.start, lane.seconds = ending.start, ending.seconds
+            case Nested() | Resumed() if node.batch:
+                turn.rounds[-1].node, turn.rounds[-1].batch = node, node.batch
         state = node.state_given(state)
-    for writer in place.branch.writers[:1]:
-        if writer.node is place.node:
-            _add_running(turn, writer)
+    for round in turn.rounds:
+        for position, child in round.batch.children.items() if round.batch else ():
+            round.lanes[position].child = _lay_out(Place(place.branch, child), None)
+    if pen is not None:
+        _add_running(turn, pen)
     return turn
 
 
@@ -95,20 +130,23 @@ def _gate(round: Round, node: Node, gated: Gated) -> None:
 
 def _close(round: Round, node: Node, barrier: Barrier, snapshot: Mapping[str, Held]) -> None:
     round.node, round.seconds, round.snapshot = node, barrier.seconds, snapshot
-    round.writes = list(folded(barrier, snapshot))
+    round.writes, round.barrier = list(folded(barrier, snapshot)), barrier
     for lane, ending in zip(round.lanes, barrier.endings, strict=True):
-        lane.outcome, lane.start, lane.seconds = ending.outcome, ending.start, ending.seconds
+        if ending is not WAITING:
+            lane.outcome, lane.start, lane.seconds = ending.outcome, ending.start, ending.seconds
+            lane.ending = ending
 
 
-def _add_running(turn: TurnLayout, writer: Writer) -> None:
+def _add_running(turn: TurnLayout, writer: Pen) -> None:
     """Add what is going on right now, which is not in the log yet."""
     node, elapsed = writer.node, time.perf_counter() - writer.since
     if node.batch is None:
         turn.rounds.append(Round(node.rounds, Answer("", seconds=elapsed), node))
         return
     round = turn.rounds[-1]
+    offset = (node.batch.hold.seconds or 0.0) if node.batch.hold else 0.0
     for position, job in writer.jobs.items():
-        round.seconds, lane = elapsed, round.lanes[position]
+        round.seconds, lane = offset + elapsed, round.lanes[position]
         if (start := job.start) is not None:
-            lane.outcome, lane.start = job.outcome or "running", start
+            lane.outcome, lane.start = job.outcome or "running", offset + start
             lane.seconds = max(0.0, elapsed - start) if job.seconds is None else job.seconds

@@ -1,174 +1,147 @@
-"""One batch of tool calls: run those that were approved, and give every call an ending."""
+"""One batch: run the calls that are due, then fold them at the barrier, or hold it there."""
 
-import re
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
-from agentnb.core import gating
+from msgspec.structs import replace
+
+from agentnb.core.calls import Delegate, ToolJob, not_run
 from agentnb.core.config import Config
-from agentnb.core.context import Context
-from agentnb.core.errors import FrozenError, UnstorableError
-from agentnb.core.log.entries import Barrier, Ending, Step, Verdict
-from agentnb.core.log.nodes import Batch, Node, written
-from agentnb.core.log.writer import Writer
-from agentnb.core.parallel import Job, Map
-from agentnb.core.records import Call, Result
-from agentnb.core.state import describe, fold_steps
-from agentnb.core.text import error_text, result_text, scrub, traceback_text
-from agentnb.core.values.packing import unpack
-from agentnb.core.values.patches import Patch
+from agentnb.core.log.entries import Barrier, Ending, Hold, Step
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.writer import Pen
+from agentnb.core.parallel import Map
+from agentnb.core.state import Drafted, fold_steps
+from agentnb.core.values.frozen import EMPTY
+from agentnb.core.values.patches import MISSING, apply
 
-_WRONG_LOOP = re.compile("(bound|attached|belongs) to a different (event )?loop")
-UNKNOWN = "The call was interrupted. It may or may not have taken effect."
-
-
-class ToolJob(Job):
-    """One approved call."""
-
-    def __init__(self, config: Config, node: Node, batch: Batch, position: int) -> None:
-        self.tool = tool = config.by_name[batch.calls[position].name]
-        super().__init__(not tool.is_async, tool.timeout or config.tool_timeout)
-        self.config, self.batch, self.position = config, batch, position
-        self.snapshot, self.history = node.state, node.history
-
-    def call(self) -> Any:
-        return self.tool.run(self.batch.args(self.position), self._context)
-
-    def capture(self, value: Any) -> tuple[str, dict[str, Patch] | None]:
-        patches = None
-        if isinstance(value, Result):
-            patches = describe(value.writes or {}, self.snapshot, self.config.slots) or None
-            value = value.value
-        return scrub(result_text(value), self.config.secrets), patches
-
-    def shown(self) -> Call:
-        asked = self.batch.calls[self.position]
-        return gating.shown(self.config, asked, self.batch.args(self.position))
-
-    def ending(self) -> Ending:
-        start, seconds, note = self.start, self.seconds, self._note()
-        if self.outcome == "ok":
-            text, patches = self.value
-            return Ending("ok", text, patches, start, seconds, 1, None, None, note)
-        if self.outcome == "timeout":
-            text = f"The call timed out after {self.timeout:g} s."
-            return Ending("timeout", text, None, start, seconds, 1, "transient", None, note)
-        if self.outcome == "unknown":
-            return Ending("unknown", UNKNOWN, None, start, seconds, 1, None, None, note)
-        if self.outcome == "cancelled" or isinstance(self.value, KeyboardInterrupt):
-            text = f"The call was cancelled {'before' if start is None else 'while'} it ran."
-            return Ending("cancelled", text, None, start, seconds, int(start is not None))
-        text, trace = failure_texts(self.value, self.config)
-        return Ending("error", text, None, start, seconds, 1, "semantic", trace, note)
-
-    def mistake(self) -> Exception | None:
-        """A failure that is the programmer's to fix. The model could only retry it in vain."""
-        error: Exception = self.value
-        if isinstance(error, RuntimeError) and _WRONG_LOOP.search(str(error)):
-            error.add_note(
-                "A tool used an object that belongs to another event loop, such as the kernel's. "
-                "Either await the a-twin (arun, asend, aresume, acompare), or call "
-                "agentnb.use_kernel_loop() first."
-            )
-        elif not isinstance(error, FrozenError | UnstorableError):
-            return None
-        error.add_note(f"In tool {self.tool.name!r}.")
-        return error
-
-    def _context(self) -> Context:
-        config = self.config
-        return Context(self.snapshot, config.slots, config.env, self.history, self.position)
-
-    def _note(self) -> str | None:
-        verdict = self.batch.verdicts[self.position]
-        if verdict.edit is None:
-            return None
-        args = scrub(result_text(unpack(verdict.edit)), self.config.secrets)
-        return f"[The arguments were changed on review. The call ran with: {args}]"
+_UNBEGUN = Hold({})
 
 
 async def run_batch(
-    config: Config, log: Writer, batch: Batch, observe: Callable[[ToolJob], None] | None
+    config: Config,
+    log: Pen,
+    batch: Batch,
+    delegate: Delegate,
+    observe: Callable[[ToolJob], None] | None,
+    pause_on_env: bool,
 ) -> BaseException | None:
-    """Map, barrier, fold. Whatever happens, the barrier is added with all that finished.
+    """Map, barrier, fold: for a first run and a resume alike. All that finished is recorded.
 
     Gives what must end the turn, if anything: an interrupt, a reducer's failure or a mistake.
     """
-    node = log.node
-    jobs = {
-        i: ToolJob(config, node, batch, i) for i, v in batch.verdicts.items() if gating.may_run(v)
-    }
-    serial = any(job.tool.serial for job in jobs.values())
-    at = time.time()
+    node, before, at = log.node, batch.hold or _UNBEGUN, time.time()
+    jobs = {i: ToolJob(config, node, batch, i, delegate) for i in batch.due}
+    serial = before.serial or any(job.tool.serial for job in jobs.values())
     work = Map(list(jobs.values()), serial=serial, max_threads=config.max_threads, observe=observe)
-    log.begin(jobs)
     failure: BaseException | None = None
+    log.begin(jobs)
     try:
         await work.run()
     except BaseException as interrupt:
         failure = interrupt
-    endings = [
-        jobs[i].ending() if i in jobs else _not_run(v, "") for i, v in batch.verdicts.items()
-    ]
-    steps: tuple[Step, ...] = ()
+    log.begin({})
+    mistakes = (job.mistake() for job in jobs.values() if job.outcome == "error")
+    failure = failure or next(filter(None, mistakes), None)
+
+    ended = {i: _continued(job.ending(pause_on_env), batch, i, at) for i, job in jobs.items()}
+    delegated = {i: ended.pop(i) for i, job in jobs.items() if job.waits}
+    seconds = (before.seconds or 0.0) + work.seconds
+    hold = Hold({**batch.endings, **ended}, (), before.at or at, seconds, serial, delegated)
+    batch = log.node.batch or batch  # with how far its sub-agents came
+    if failure is None and _must_wait(batch, hold):
+        with suppress(Exception):  # a reducer may need the missing writes; the real fold will tell
+            hold = replace(hold, steps=_fold(config, node, batch, hold.endings, warn=False))
+        log.add(hold)
+        return None
     try:
-        steps = _fold(config, node, endings)
+        hold = replace(hold, steps=_fold(config, node, batch, hold.endings, warn=True))
     except BaseException as error:
         failure = failure or error
-    log.add(Barrier(endings, steps, at, work.seconds, serial))
-    mistakes = (job.mistake() for job in jobs.values() if job.outcome == "error")
-    return failure or next(filter(None, mistakes), None)
+    log.add(close(batch, "the turn ended.", hold))
+    return failure
+
+
+def close(batch: Batch, why: str, hold: Hold | None = None) -> Barrier:
+    """End a batch with what it has, so that each call has its result."""
+    hold, ended = (
+        (hold, hold.endings)
+        if hold
+        else (batch.hold or Hold({}, at=time.time(), seconds=0.0), batch.endings)
+    )
+    endings = [ended.get(i) or _unfinished(batch, i, why) for i in range(len(batch.calls))]
+    return Barrier(endings, hold.steps, hold.at, hold.seconds, hold.serial)
 
 
 def refuse_external(config: Config, batch: Batch) -> None:
     """A fork copies the state and not the world, so it must not act on the world again."""
-    for position, verdict in batch.verdicts.items():
-        name = batch.calls[position].name
-        if gating.may_run(verdict) and config.by_name[name].external:
+    for position in batch.due:
+        if (tool := config.by_name[batch.calls[position].name]).external:
             raise PermissionError(
-                f"Tool {name!r} is external, and this conversation is a fork, so nothing in its "
-                "batch was run. Fork with agent= and a stand-in tool, or build the agent with "
+                f"Tool {tool.name!r} is external, and this conversation is a fork, so nothing in "
+                "its batch was run. Fork with agent= and a stand-in tool, or build the agent with "
                 "allow_external=True."
             )
 
 
-def close(batch: Batch, why: str, *, may_have_run: bool = False) -> Barrier:
-    """End a batch that will not run, so that each call still has its result."""
-    verdicts = [batch.verdicts.get(i, Verdict(i, "pause")) for i in range(len(batch.calls))]
-    endings = [
-        Ending("unknown", UNKNOWN, attempts=None)
-        if may_have_run and gating.may_run(verdict)
-        else _not_run(verdict, why)
-        for verdict in verdicts
-    ]
-    return Barrier(endings, (), time.time(), None if may_have_run else 0.0)
+def direct_answer(config: Config, barrier: Node) -> str | None:
+    """The result of the batch's first `return_direct` call that succeeded."""
+    batch, entry = barrier.parent.batch, barrier.entry
+    if not (config.returns_direct and batch and isinstance(entry, Barrier)):
+        return None
+    pairs: Iterable[tuple[str, Ending]] = zip(
+        (c.name for c in batch.calls), entry.endings, strict=True
+    )
+    return next(
+        (e.text for name, e in pairs if e.outcome == "ok" and name in config.returns_direct), None
+    )
 
 
-def failure_texts(error: BaseException, config: Config) -> tuple[str, str]:
-    """An exception's summary and traceback, fit to store."""
-    texts = error_text(error), traceback_text(error)
-    summary, trace = (scrub(text, config.secrets, limit=100_000) for text in texts)
-    return summary, trace
-
-
-def _not_run(verdict: Verdict, why: str) -> Ending:
-    if verdict.decision == "reject":
-        text = f"The call was refused and did not run. Reason: {verdict.text}"
+def _unfinished(batch: Batch, position: int, why: str) -> Ending:
+    if position in batch.children:
         return Ending(
-            "rejected",
-            text if verdict.text else "The call was refused and did not run.",
-            error_class="policy",
+            "cancelled", f"The sub-agent was stopped partway: {why}", attempts=1, open=True
         )
-    if verdict.decision == "reply":
-        return Ending("replied", verdict.text or "")
-    if verdict.problem is not None:
-        return Ending("error", verdict.problem, error_class="semantic")
-    return Ending("cancelled", f"The call was cancelled and did not run: {why}")
+    if (earlier := batch.earlier.get(position)) and earlier.outcome != "cancelled":
+        return earlier  # it was to be tried again, and was not
+    return not_run(batch.verdicts.get(position), why)
 
 
-def _fold(config: Config, node: Node, endings: list[Ending]) -> tuple[Step, ...]:
-    if not any(ending.writes for ending in endings):
+def _must_wait(batch: Batch, hold: Hold) -> bool:
+    waiting = (i not in hold.endings and child.paused for i, child in batch.children.items())
+    return any(ending.open for ending in hold.endings.values()) or any(waiting)
+
+
+def _continued(ending: Ending, batch: Batch, position: int, at: float) -> Ending:
+    """Put a call from a resumed batch on the batch's one clock, which stops during pauses."""
+    if (hold := batch.hold) is None or ending.start is None:
+        return ending
+    offset, earlier = hold.seconds or 0.0, batch.earlier.get(position)
+    if earlier and position in hold.delegated:  # one call, in several stretches
+        seconds = (earlier.seconds or 0.0) + (ending.seconds or 0.0)
+        return replace(ending, start=earlier.start, seconds=seconds, lag=earlier.lag)
+    tries = (ending.attempts or 0) + (
+        0 if earlier is None else 1 if earlier.attempts is None else earlier.attempts
+    )
+    return replace(
+        ending, start=offset + ending.start, attempts=tries, lag=at - (hold.at or at) - offset
+    )
+
+
+def _fold(
+    config: Config, node: Node, batch: Batch, endings: Mapping[int, Ending], *, warn: bool
+) -> tuple[Step, ...]:
+    if not any(ending.writes for ending in endings.values()):
         return ()
-    writes = [written(ending, node.state) for ending in endings]
-    return tuple(step for step, _ in fold_steps(node.state, writes, config.slots))
+    snapshot = node.state
+    writes = [
+        {
+            slot: Drafted(patch)
+            if slot in endings[i].drafts
+            else apply(snapshot.get(slot, MISSING), patch)
+            for slot, patch in ((endings[i].writes if i in endings else None) or EMPTY).items()
+        }
+        for i in range(len(batch.calls))
+    ]
+    return tuple(step for step, _ in fold_steps(snapshot, writes, config.slots, warn=warn))

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from inspect import iscoroutinefunction
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 from agentnb.core.context import Context
 from agentnb.core.decisions import Gate, PauseOn
 from agentnb.core.events import TurnEvent
+from agentnb.core.limits import MAX_AGENT_DEPTH
 from agentnb.core.log.entries import Seed, Turn
 from agentnb.core.log.nodes import Node
+from agentnb.core.onions import Filter, Layers
 from agentnb.core.records import Model
 from agentnb.core.state import Slot, Slots
 from agentnb.core.text import secrets_of
@@ -33,6 +35,8 @@ class Config:
     max_threads: int
     on_event: Callable[[TurnEvent], object] | None
     allow_external: bool
+    filters: tuple[Filter, ...]
+    on_env_error: Literal["pause", "proceed"] | None
     by_name: dict[str, Tool] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -48,7 +52,36 @@ class Config:
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:
-        return secrets_of(self.model, self.env)
+        below = (secret for child in self.children for secret in child.secrets)
+        return tuple({*secrets_of(self.model, self.env), *below})
+
+    @cached_property
+    def children(self) -> "list[Config]":
+        return [tool.agent for tool in self.tools if tool.agent]
+
+    @cached_property
+    def depth(self) -> int:
+        return max((child.depth + 1 for child in self.children), default=0)
+
+    @cached_property
+    def tool_names(self) -> set[str]:
+        """Its own and its sub-agents'."""
+        return set(self.by_name).union(*(child.tool_names for child in self.children))
+
+    @cached_property
+    def layers(self) -> Layers:
+        return Layers.of(self.filters)
+
+    @cached_property
+    def returns_direct(self) -> set[str]:
+        return {tool.name for tool in self.tools if tool.return_direct}
+
+    @cached_property
+    def is_gated(self) -> bool:
+        return self.gate is not None or any(tool.asks for tool in self.tools)
+
+    def child(self, name: str) -> "Config | None":
+        return self.by_name[name].agent if name in self.by_name else None
 
     @cached_property
     def model_name(self) -> str:
@@ -104,6 +137,16 @@ class Config:
             if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
                 raise ValueError(f"{name} is a whole number from {least} up, not {value!r}.")
         check_seconds(self.tool_timeout, "tool_timeout")
+        if self.on_env_error not in ("pause", "proceed", None):
+            raise ValueError(f'on_env_error is "pause" or "proceed", not {self.on_env_error!r}.')
+        if self.depth > MAX_AGENT_DEPTH:
+            raise ValueError(f"Sub-agents are nested past the limit of {MAX_AGENT_DEPTH}.")
+        for item in self.filters:
+            if not isinstance(item, Filter):
+                raise TypeError(
+                    f"{item!r} is not a filter. Put @tool_filter, @chat_filter or @turn_filter on "
+                    "your own, and call a built-in one, as in log()."
+                )
         if self.on_event is not None and (
             not callable(self.on_event) or iscoroutinefunction(self.on_event)
         ):
@@ -120,10 +163,10 @@ class Config:
                 f'A gate is a function of (call, ctx), such as pause_on("name"), not {self.gate!r}.'
             )
         for name in self.gate.names if isinstance(self.gate, PauseOn) else ():
-            if name not in self.by_name:
+            if name not in self.tool_names:
                 raise ValueError(
                     f"pause_on names {name!r}, which is no tool of this agent. "
-                    + hint(name, self.by_name)
+                    + hint(name, sorted(self.tool_names))
                 )
 
 

@@ -1,10 +1,11 @@
 """What a tool, a gate or a reviewer can see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from agentnb.core.records import Message
-from agentnb.core.state import Slots, expose
+from agentnb.core.state import Slots, classes_of, expose
+from agentnb.core.values.drafts import draft_of
 from agentnb.core.values.frozen import FrozenDict
 
 
@@ -15,9 +16,20 @@ class Context:
         env: The agent's `env`: read-only, shared by all branches, never stored.
         messages: The history, ending with the reply that made this call.
         position: The call's place in its batch, from 0.
+        attempt: Which try this is, from 1.
     """
 
-    __slots__ = ("_slots", "_snapshot", "_state", "env", "messages", "position")
+    __slots__ = (
+        "_drafts",
+        "_slots",
+        "_snapshot",
+        "_state",
+        "_stop",
+        "attempt",
+        "env",
+        "messages",
+        "position",
+    )
 
     def __init__(
         self,
@@ -26,10 +38,27 @@ class Context:
         env: Any,
         messages: Sequence[Message],
         position: int,
+        attempt: int = 1,
+        stop: Callable[[], bool] = bool,
     ) -> None:
         self._snapshot, self._slots = snapshot, slots
         self._state: Mapping[str, Any] | None = None
         self.env, self.messages, self.position = env, messages, position
+        self.attempt, self._stop = attempt, stop
+        self._drafts: dict[str, Any] = {}
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the call has timed out or the turn was interrupted. A long loop should look."""
+        return self._stop()
+
+    def draft(self, slot: str) -> Any:
+        """A copy of a slot to edit in place. Return it in `writes`, and the edits are folded."""
+        if slot not in self._snapshot:
+            raise KeyError(f"There is no slot {slot!r} to draft. There is: {list(self._snapshot)}.")
+        if slot not in self._drafts:
+            self._drafts[slot] = draft_of(self._snapshot[slot], classes_of(self._slots, slot))
+        return self._drafts[slot]
 
     @property
     def state(self) -> Mapping[str, Any]:

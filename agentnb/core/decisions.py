@@ -51,7 +51,17 @@ class Pause:
         _require(self.reason, str | None, "Pause takes a reason as text")
 
 
-Decision = Approve | Reject | Reply | Pause
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """After a failure or a crash: do again only what did not finish."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proceed:
+    """After a failure or a crash: tell the model what happened, and go on."""
+
+
+Decision = Approve | Reject | Reply | Pause | Retry | Proceed
 Gate = Callable[[Call, Context], Decision | Awaitable[Decision]]
 
 
@@ -61,11 +71,16 @@ class PauseOn:
 
     names: tuple[str, ...]
     reason: str | None = None
+    decide: Callable[[Call], Awaitable[Decision]] | None = None  # in place of pausing
 
-    def __call__(self, call: Call, ctx: Context) -> Decision:
+    def __call__(self, call: Call, ctx: Context) -> Decision | Awaitable[Decision]:
         if self.names and call.name not in self.names:
             return Approve()
-        return Pause(self.reason or f"{call.name} needs approval.")
+        return (
+            self.decide(call)
+            if self.decide
+            else Pause(self.reason or f"{call.name} needs approval.")
+        )
 
 
 def pause_on(*tools: str | Callable[..., Any], reason: str | None = None) -> PauseOn:

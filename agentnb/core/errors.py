@@ -7,6 +7,8 @@ AgentnbError
 ├── ModelError            a model server failed or refused
 ├── StoreError            the file cannot be read or written
 │   └── NoSuchConversation
+├── TransientError        for a tool to raise: trying again may work
+├── EnvError              for a tool to raise: a person must mend something
 ├── FrozenError           code edited a snapshot
 └── UnstorableError       a value would not read back as it was written
 """
@@ -61,6 +63,18 @@ class NoSuchConversation(StoreError, KeyError):
     """The store has no such conversation, or it was pruned."""
 
     __str__ = Exception.__str__  # KeyError would quote the sentence
+
+
+class TransientError(AgentnbError):
+    """A tool failed, and may succeed if it is simply tried again."""
+
+    error_class = "transient"
+
+
+class EnvError(AgentnbError):
+    """A tool failed for a reason that only a person can mend, such as an expired key."""
+
+    error_class = "environment"
 
 
 class FrozenError(AgentnbError, TypeError):

@@ -1,6 +1,6 @@
 """What `on_event` is told while a turn runs. Each event names its conversation by id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agentnb.core.decisions import Decision
 from agentnb.core.log.entries import Decider, PauseKind
@@ -10,6 +10,7 @@ from agentnb.core.records import Call, Message, Outcome, Status
 @dataclass(frozen=True, slots=True)
 class TurnEvent:
     conversation: str
+    agent: str | None = field(default=None, kw_only=True)  # the sub-agent, as in the frames
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,24 +2,25 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from inspect import isawaitable
 from typing import Any, cast
 
 from msgspec.structs import replace
 
 from agentnb.core.config import Config, hint
-from agentnb.core.decisions import Approve, Decision, Gate, Pause, Reject, Reply
+from agentnb.core.context import Context
+from agentnb.core.decisions import Approve, Decision, Gate, Pause, Proceed, Reject, Reply, Retry
 from agentnb.core.errors import UnstorableError
 from agentnb.core.log.entries import Asked, Decider, Verdict
-from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.nodes import Batch
 from agentnb.core.records import Call, read_mapping
 from agentnb.core.text import scrub
 from agentnb.core.tools.parameters import BadArguments
 from agentnb.core.values.frozen import EMPTY
 from agentnb.core.values.packing import Packed, same, unpack
 
-Review = Decision | Sequence[Decision] | Gate
+_DECISIONS = "A decision is Approve(), Reject(), Reply(text) or Pause()."
 
 _WITH_TEXT: dict[str, type[Reject | Reply | Pause]] = {
     "reject": Reject,
@@ -50,11 +51,26 @@ def shown(config: Config | None, call: Asked, args: Packed) -> Call:
     return Call(call.name, read_mapping(args, classes), call.id, call.unparsed)
 
 
-async def ask(config: Config, node: Node, batch: Batch, verdict: Verdict, gate: Gate) -> Any:
+async def ask(config: Config, batch: Batch, verdict: Verdict, gate: Gate, ctx: Context) -> Any:
     """Put one call to a gate or a reviewer."""
-    call = shown(config, batch.calls[verdict.position], batch.proposed(verdict))
-    decision = gate(call, config.context(node, verdict.position))
+    decision = gate(shown(config, batch.calls[verdict.position], batch.given(verdict)), ctx)
     return await decision if isawaitable(decision) else decision
+
+
+async def pass_gates(
+    config: Config, batch: Batch, verdict: Verdict, gates: Iterable[tuple[Gate, Context]]
+) -> Verdict:
+    """Ask an agent's gate, then its parents'. A refusal or a reply wins, and a pause holds."""
+    began, pause = time.perf_counter(), None
+    for gate, ctx in gates:
+        decision = await ask(config, batch, verdict, gate, ctx)
+        verdict = decide(config, batch, verdict, decision, "gate", time.perf_counter() - began)
+        if verdict.decision in ("reject", "reply"):
+            return verdict
+        pause = pause or (verdict if verdict.decision == "pause" else None)
+    if config.by_name[batch.calls[verdict.position].name].asks:
+        return replace(verdict, decision="pause", by="gate", text="The agent has a question.")
+    return verdict if pause is None else replace(verdict, decision="pause", text=pause.text)
 
 
 def decide(
@@ -64,10 +80,14 @@ def decide(
     name = batch.calls[verdict.position].name
     fields: dict[str, Any]
     match decision:
+        case Approve() if by == "reviewer" and getattr(config.by_name.get(name), "asks", False):
+            raise ValueError(f"{name} asks a question. Answer it with Reply(text), or Reject().")
+        case Retry() | Proceed():
+            raise ValueError(f"{decision!r} answers a failure. {_DECISIONS}")
         case Approve(args=None):
             fields = {"decision": "approve", "text": None}
         case Approve(args):
-            edit = _check_edit(config, batch, verdict, dict(args or {}))
+            edit = check_edit(config, batch, verdict, dict(args or {}))
             unchanged = verdict.problem is None and same(edit, batch.proposed(verdict))
             fields = {"decision": "approve", "text": None, "problem": None}
             fields["edit"] = None if unchanged else edit
@@ -77,8 +97,7 @@ def decide(
         case _:
             called = " (add the parentheses)" if isinstance(decision, type) else ""
             raise TypeError(
-                f"The {by} answered the call to {name} with {decision!r}{called}. A decision is "
-                "Approve(), Reject(), Reply(text) or Pause()."
+                f"The {by} answered the call to {name} with {decision!r}{called}. {_DECISIONS}"
             )
     return replace(verdict, by=by, waited=waited, **fields)
 
@@ -98,73 +117,7 @@ def revalidate(config: Config, batch: Batch, verdict: Verdict) -> Verdict:
     return replace(verdict, edit=edit, schema=fresh.schema, problem=fresh.problem)
 
 
-def waiting_verdicts(config: Config | None, node: Node) -> list[Verdict]:
-    """Where each call that a pause waits on stands."""
-    if (batch := node.batch) is None:
-        return []
-    if node.stop.pause == "interrupted":
-        return [verdict for verdict in batch.verdicts.values() if may_run(verdict)]
-    verdicts = [batch.verdicts[i] for i in batch.waiting]
-    return verdicts if config is None else [revalidate(config, batch, v) for v in verdicts]
-
-
-def waiting_calls(config: Config | None, node: Node) -> tuple[Call, ...]:
-    if (batch := node.batch) is None:
-        return ()
-    verdicts = waiting_verdicts(config, node)
-    return tuple(shown(config, batch.calls[v.position], batch.given(v)) for v in verdicts)
-
-
-def may_run(verdict: Verdict) -> bool:
-    return verdict.decision == "approve" and verdict.problem is None
-
-
-async def review(config: Config, node: Node, given: Review) -> list[Verdict]:
-    """Answer a pause. Nothing is written here, so a bad answer costs nothing."""
-    if node.stop.pause != "approval" or (batch := node.batch) is None:
-        raise ValueError(
-            "This turn was interrupted, and its calls may have run. Go on with "
-            "run.conversation.send(text), or decide on a batch afresh with run.rewind(round)."
-        )
-    waiting = batch.waiting
-    decisions = _one_each(given, len(waiting))
-    verdicts = []
-    for saved in batch.verdicts.values():
-        verdict = revalidate(config, batch, saved)
-        if saved.decision != "pause":
-            verdicts += [replace(verdict, by=None)] * (verdict != saved)
-        elif is_reviewer(decision := next(decisions)) and verdict.problem:
-            verdicts.append(replace(verdict, decision="approve", by=None))  # back to the model
-        else:
-            if is_reviewer(decision):
-                decision = await ask(config, node, batch, verdict, decision)
-            waited = max(0.0, time.time() - (node.stop.at or 0.0))
-            verdicts.append(decide(config, batch, verdict, decision, "reviewer", waited))
-    return verdicts
-
-
-def is_reviewer(given: Any) -> bool:
-    return callable(given) and not isinstance(given, type)
-
-
-def _one_each(given: Any, count: int) -> Any:
-    if isinstance(given, list | tuple):
-        if len(given) != count:
-            raise ValueError(
-                f"Got {len(given)} decisions, and {count} calls wait. Give one for each of "
-                "run.pause.calls, in order."
-            )
-        return iter(given)
-    specific = isinstance(given, Reply) or (isinstance(given, Approve) and given.args is not None)
-    if specific and count > 1:
-        raise ValueError(
-            f"{given!r} answers one call, and {count} wait. Give a list with one decision for "
-            "each of run.pause.calls."
-        )
-    return iter([given] * count)
-
-
-def _check_edit(config: Config, batch: Batch, verdict: Verdict, args: dict[str, Any]) -> Packed:
+def check_edit(config: Config, batch: Batch, verdict: Verdict, args: dict[str, Any]) -> Packed:
     """Validate an edit. What it leaves as it was shown is not put through a validator twice."""
     call = batch.calls[verdict.position]
     if (tool := config.by_name.get(call.name)) is None:
@@ -194,4 +147,6 @@ def decision_of(verdict: Verdict) -> Decision:
     """The decision that a verdict records."""
     if verdict.decision == "approve":
         return Approve(None if verdict.edit is None else read_mapping(verdict.edit))
+    if verdict.decision in ("retry", "proceed"):
+        return Retry() if verdict.decision == "retry" else Proceed()
     return _WITH_TEXT[verdict.decision](cast(str, verdict.text))

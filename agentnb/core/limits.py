@@ -2,4 +2,6 @@
 
 MAX_DEPTH = 100  # containers within containers, in one value
 MAX_BATCH = 10_000  # calls in one model reply
+MAX_AGENT_DEPTH = 8  # sub-agents within sub-agents
+MAX_AGENT_WIDTH = 256  # sub-agent calls in one batch
 MAX_TEXT = 50_000_000  # characters in one message or result

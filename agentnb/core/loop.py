@@ -1,25 +1,29 @@
 """One turn: ask the model, gate its calls, run the batch, and ask again."""
 
-import logging
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from agentnb.core import batch as batches
-from agentnb.core import events, gating
+from agentnb.core import events, gating, pauses
+from agentnb.core.asking import ask_model
+from agentnb.core.calls import Mistake, Waits
 from agentnb.core.config import Config
-from agentnb.core.decisions import Gate
-from agentnb.core.errors import AlreadyResumed, ModelError
-from agentnb.core.log.database import Conflict
-from agentnb.core.log.entries import Answer, Gated, Resumed, Stop, Turn, Verdict
-from agentnb.core.log.nodes import Batch, Node
-from agentnb.core.log.replies import answer_of
-from agentnb.core.log.timeline import Branch, Timeline, busy
-from agentnb.core.log.writer import Writer
-from agentnb.core.records import ChatRequest, Status
-from agentnb.core.text import clean, error_text
+from agentnb.core.limits import MAX_AGENT_WIDTH
+from agentnb.core.log import travel
+from agentnb.core.log.entries import Answer, Gated, Stop, Turn, Verdict
+from agentnb.core.log.nodes import ROOT, Batch, Node
+from agentnb.core.log.writer import NestedPen, Pen
+from agentnb.core.records import Status
+from agentnb.core.setting import Setting
+from agentnb.core.text import clean, failure_texts
+from agentnb.core.turn_filters import FilteredTurn
 
-_logger = logging.getLogger("agentnb")
+_WHY_CLOSED = {
+    Status.MAX_ROUNDS: "the turn reached its limit of rounds.",
+    Status.ERROR: "the turn failed.",
+    Status.CANCELLED: "the turn was interrupted.",
+}
 
 
 class Stopped(NamedTuple):
@@ -30,200 +34,154 @@ class Stopped(NamedTuple):
 
 
 class Loop:
-    """Runs one turn of one conversation until it stops."""
+    """Runs an agent's turn from wherever its log stands: just opened, resumed, or retried."""
 
-    def __init__(self, config: Config, timeline: Timeline, branch: Branch) -> None:
-        self.config, self.timeline, self.branch = config, timeline, branch
-
-    async def send(self, text: str) -> Stopped:
-        """Open a turn with a user's message."""
-        with self.timeline.lock:
-            self.timeline.head_at_rest(self.branch)
-            self._claim(lambda: self._open(clean(text)), lambda: busy(self.branch))
-        self._emit(events.TurnStarted, text)
-        return await self._run()
-
-    async def resume(self, pause: Node, decision: gating.Review) -> Stopped:
-        """Check a decision, and only then take the pause with it."""
-        if self.timeline.head(self.branch).id != pause.id:
-            raise already_resumed(self.branch)
-        return await self.take(pause, await gating.review(self.config, pause, decision))
-
-    async def take(
-        self, pause: Node, verdicts: list[Verdict], error: Exception | None = None
-    ) -> Stopped:
-        """Take a pause and go on. With `error`, a reviewer's, the turn fails there instead."""
-        with self.timeline.lock:
-            if self.branch.head.id != pause.id:
-                raise already_resumed(self.branch)
-            self._claim(lambda: self._reopen(verdicts), lambda: already_resumed(self.branch))
-        self._emit(events.TurnResumed)
-        for verdict in verdicts:
-            self._emit_verdict(verdict)
-        return await self._run(error)
+    def __init__(self, config: Config, log: Pen, setting: Setting) -> None:
+        self.config, self.log, self.setting = config, log, setting.of(config)
+        self._started: set[int] = set()  # sub-agents, since the batch was last entered
 
     async def _rounds(self) -> Stop:
         while True:
-            if (batch := self.log.node.batch) is None:
-                if (batch := await self._ask_model()) is None:
+            node = self.log.node
+            if (batch := node.batch) is None:
+                if node.history and node.history[-1].role == "assistant":
                     return Stop(Status.COMPLETED, time.time())
-                if batch.round >= self.config.max_rounds:
-                    return Stop(Status.MAX_ROUNDS, time.time())
-                batch = await self._gate(batch)
-            if waiting := batch.waiting:
-                return _pause([batch.verdicts[position] for position in waiting])
-            await self._map_and_fold(batch)
+                if (answer := batches.direct_answer(self.config, node)) is not None:
+                    return Stop(Status.COMPLETED, time.time(), text=answer)
+                await self._ask_model()
+            elif not batch.verdicts and batch.round - node.budget_from >= self.config.max_rounds:
+                return Stop(Status.MAX_ROUNDS, time.time())
+            elif len(batch.verdicts) < len(batch.calls):
+                await self._gate(batch)
+            elif pause := pauses.pause_for(batch):
+                return pause
+            else:
+                await self._map_and_fold(batch)
 
-    async def _run(self, error: Exception | None = None) -> Stopped:
-        """However the rounds end, record it."""
-        try:
-            try:
-                if error is not None:
-                    raise error
-                stop = await self._rounds()
-            except Exception as failure:
-                reason, trace = batches.failure_texts(failure, self.config)
-                return Stopped(
-                    self._stop(Stop(Status.ERROR, time.time(), reason, None, trace)), failure
-                )
-            except BaseException:
-                self._stop(Stop(Status.CANCELLED, time.time()))
-                raise
-            return Stopped(self._stop(stop))
-        finally:
-            self.log.close()
-
-    async def _ask_model(self) -> Batch | None:
-        config, node = self.config, self.log.node
-        system = node.system if config.system is None else config.system
-        on_text = (lambda text: self._emit(events.TextDelta, text)) if config.on_event else None
-        request = ChatRequest(node.history, config.tools, system, on_text)
-        self.log.begin({})
-        at, began = time.time(), self.log.since
-        try:
-            reply = await config.model.complete(request)
-            answer = answer_of(reply, config.model_name, at, time.perf_counter() - began)
-        except BaseException:
-            self.log.add(Answer(None, (), config.model_name, at, time.perf_counter() - began))
-            raise
-        node = self.log.add(answer)
-        self._emit(events.ModelReplied, node.history[-1])
-        if answer.cut_off:
-            raise ModelError(
-                f"The model's reply was cut off ({answer.cut_off}), so none of its calls was run. "
-                "If it ran out of tokens, raise the model's output limit.",
-                kind="bad_request",
-            )
-        return node.batch
-
-    async def _gate(self, batch: Batch) -> Batch:
-        verdicts: list[Verdict] = []
-        try:
-            for position, call in enumerate(batch.calls):
-                verdict = gating.validate(self.config, position, call)
-                if self.config.gate is not None and verdict.problem is None:
-                    verdict = await self._ask_gate(self.config.gate, batch, verdict)
-                verdicts.append(verdict)
-        finally:
-            gated = self.log.add(Gated(verdicts)).batch
-        assert gated is not None
-        return gated
-
-    async def _ask_gate(self, gate: Gate, batch: Batch, verdict: Verdict) -> Verdict:
-        began = time.perf_counter()
-        decision = await gating.ask(self.config, self.log.node, batch, verdict, gate)
-        waited = time.perf_counter() - began
-        verdict = gating.decide(self.config, batch, verdict, decision, "gate", waited)
-        self._emit_verdict(verdict)
-        return verdict
-
-    async def _map_and_fold(self, batch: Batch) -> None:
-        if self.branch.parent is not None and not self.config.allow_external:
-            batches.refuse_external(self.config, batch)
-        self.log.commit()  # so that after a crash, the log shows which calls may have run
-        observe = self._emit_job if self.config.on_event else None
-        failure = await batches.run_batch(self.config, self.log, batch, observe)
-        self.log.commit()
-        self._emit(events.BarrierPassed, batch.round)
-        if failure is not None:
-            raise failure
-
-    def _claim(self, add_entries: Callable[[], None], lost: Callable[[], Exception]) -> None:
-        """Commit a turn's first entries. Of all who try from one point, one succeeds."""
-        self.log = Writer(self.timeline, self.branch)
-        try:
-            add_entries()
-            self.log.commit()
-        except BaseException as error:
-            self.log.close()
-            if isinstance(error, Conflict):
-                self.timeline.head(self.branch)  # says so if it was pruned
-                raise lost() from None
-            raise
-
-    def _open(self, text: str) -> None:
-        if (head := self.log.node).paused:
-            if head.batch is not None:
-                crashed = head.stop.pause == "interrupted"
-                self.log.add(batches.close(head.batch, "the user moved on.", may_have_run=crashed))
-            self.log.add(Stop(Status.CANCELLED, time.time()))
-        node = self.log.add(Turn(text, time.time(), self.log.owner))
+    def open(self, text: str, owner: int = 0) -> None:
+        """Begin a turn, first ending one that is still paused."""
+        if self.log.node.paused:
+            self._end(Stop(Status.CANCELLED, time.time()), "the user moved on.")
+        node = self.log.add(Turn(clean(text), time.time(), owner, said=not self.config.layers.turn))
         if seed := self.config.seed_missing(node):
             self.log.add(seed)
 
-    def _reopen(self, verdicts: list[Verdict]) -> None:
-        node = self.log.add(Resumed(time.time(), self.log.owner))
-        if seed := self.config.seed_missing(node):  # a fork may bring an agent with other slots
-            self.log.add(seed)
-        self.log.add(Gated(verdicts))
+    async def run(self, error: Exception | None = None) -> Stopped:
+        """However the rounds end, record it. With `error`, a reviewer's, the turn fails at once."""
+        try:
+            if error is not None:
+                raise error
+            filtered = self.config.layers.turn or _is_unsaid(self.log.node)
+            stop = await (
+                FilteredTurn(self.config, self.log, self._rounds).run()
+                if filtered
+                else self._rounds()
+            )
+        except Exception as failure:
+            reason, trace = failure_texts(failure, self.config.secrets)
+            return Stopped(
+                self._stop(Stop(Status.ERROR, time.time(), reason, None, trace)), failure
+            )
+        except BaseException:
+            self._stop(Stop(Status.CANCELLED, time.time()))
+            raise
+        return Stopped(self._stop(stop))
+
+    async def _ask_model(self) -> None:
+        emit = self.setting.emit
+        await ask_model(
+            self.config,
+            self.log,
+            partial(emit, events.TextDelta) if self.setting.observers else None,
+        )
+        emit(events.ModelReplied, self.log.node.history[-1])
+
+    async def _gate(self, batch: Batch) -> None:
+        config, node, outer = self.config, self.log.node, self.setting.outer_gates
+        if (
+            config.children
+            and sum(bool(config.child(c.name)) for c in batch.calls) > MAX_AGENT_WIDTH
+        ):
+            raise ValueError(f"A batch calls more sub-agents than the limit of {MAX_AGENT_WIDTH}.")
+        verdicts: list[Verdict] = []
+        try:
+            for position in range(len(batch.verdicts), len(batch.calls)):
+                verdict = gating.validate(config, position, batch.calls[position])
+                if verdict.problem is None and (config.is_gated or outer):
+                    own = [(config.gate, config.context(node, position))] if config.gate else []
+                    verdict = await gating.pass_gates(config, batch, verdict, [*own, *outer])
+                    self.setting.emit_verdict(config, batch, verdict)
+                verdicts.append(verdict)
+        finally:
+            self.log.add(Gated(verdicts))
+
+    async def _map_and_fold(self, batch: Batch) -> None:
+        setting, self._started = self.setting, set()
+        if setting.refuses_external:
+            batches.refuse_external(self.config, batch)
+        self.log.commit()  # so that after a crash, the log shows which calls may have run
+        observe = setting.emit_job if setting.observers else None
+        failure = await batches.run_batch(
+            self.config, self.log, batch, self._delegate, observe, bool(setting.pause_on_env)
+        )
+        if failure is None:  # else it is committed with the turn's end, so that it stays retryable
+            self.log.commit()
+        if self.log.node.batch is None:
+            setting.emit(events.BarrierPassed, batch.round)
+        if failure is not None:
+            raise failure
+
+    async def _delegate(self, child: Config, position: int, task: str) -> str:
+        """Run a sub-agent on this same loop, from wherever its own log stands."""
+        node, log = self.log.node, NestedPen(self.log, position)
+        assert node.batch is not None
+        setting = self.setting.within(
+            node.batch.calls[position].name, self.config.gate, self.config.context(node, position)
+        )
+        loop, status = (
+            Loop(child, log, setting),
+            None if log.node is ROOT or log.node.owner is not None else log.node.stop.status,
+        )
+        is_first = position not in self._started
+        self._started.add(position)
+        if status is Status.COMPLETED and is_first:
+            return log.node.text  # it had finished, and its batch had not
+        if status is Status.ERROR:
+            for entry in pauses.retry(child, log.node):
+                log.add(entry)
+        elif log.node.owner is None:
+            loop.open(task)
+            loop.setting.emit(events.TurnStarted, task)
+        return _result_of(*await loop.run())
 
     def _stop(self, stop: Stop) -> Node:
-        if stop.pause is None and (batch := self.log.node.batch) is not None:
-            self.log.add(batches.close(batch, _WHY_CLOSED[stop.status]))
-        node = self.log.add(stop)
+        node = self._end(stop, _WHY_CLOSED.get(stop.status, "a filter ended the turn."))
         self.log.commit()
         if stop.pause is None:
-            self._emit(events.TurnEnded, stop.status)
+            self.setting.emit(events.TurnEnded, stop.status)
         else:
-            self._emit(events.TurnPaused, stop.pause, stop.reason)
+            self.setting.emit(events.TurnPaused, stop.pause, stop.reason)
         return node
 
-    def _emit(self, kind: Callable[..., events.TurnEvent], *fields: Any) -> None:
-        if self.config.on_event is not None:
-            try:
-                self.config.on_event(kind(self.branch.id, *fields))
-            except Exception as error:  # an observer must not change what it observes
-                _logger.warning("on_event raised %s", error_text(error))
-
-    def _emit_verdict(self, verdict: Verdict) -> None:
-        if self.config.on_event and verdict.by and (batch := self.log.node.batch):
-            call = gating.shown(self.config, batch.calls[verdict.position], batch.proposed(verdict))
-            self._emit(
-                events.CallDecided, verdict.position, call, gating.decision_of(verdict), verdict.by
-            )
-
-    def _emit_job(self, job: batches.ToolJob) -> None:
-        if job.outcome is None:
-            self._emit(events.ToolStarted, job.position, job.shown())
-        else:
-            ending = job.ending()
-            self._emit(events.ToolFinished, job.position, job.shown(), ending.outcome, ending.text)
+    def _end(self, stop: Stop, why: str) -> Node:
+        if stop.pause is None and (batch := self.log.node.batch) is not None:
+            self.log.add(batches.close(batch, why))
+        return self.log.add(stop)
 
 
-_WHY_CLOSED = {
-    Status.MAX_ROUNDS: "the turn reached its limit of rounds.",
-    Status.ERROR: "the turn failed.",
-    Status.CANCELLED: "the turn was interrupted.",
-}
+def _is_unsaid(node: Node) -> bool:
+    """Does the turn's message still wait for filters? A fork's agent may have none."""
+    if node.rounds or not isinstance(turn := (opening := travel.turn_opening(node)).entry, Turn):
+        return False
+    return not turn.said and len(node.history) == len(opening.history)
 
 
-def _pause(waiting: list[Verdict]) -> Stop:
-    reasons = dict.fromkeys(verdict.text for verdict in waiting if verdict.text)
-    return Stop(Status.PAUSED, time.time(), " ".join(reasons) or None, "approval")
-
-
-def already_resumed(branch: Branch) -> AlreadyResumed:
-    return AlreadyResumed(
-        f"Conversation {branch.label!r} has already left this pause; conversation.last shows where "
-        "it is now. To try another decision, fork: run.fork().resume(decision)."
-    )
+def _result_of(end: Node, error: Exception | None) -> str:
+    """A sub-agent's model failing is a tool's failure. Its gate or its filters failing is not."""
+    if end.paused:
+        raise Waits
+    if error is not None:
+        raise error if isinstance(end.parent.entry, Answer) else Mistake(error)
+    if end.stop.status is not Status.COMPLETED:
+        raise RuntimeError(f"The sub-agent stopped as {end.stop.status!r}. {end.text}".strip())
+    return end.text

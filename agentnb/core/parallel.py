@@ -14,31 +14,54 @@ from typing import Any, Literal
 
 from agentnb.core import threads
 
-CLEANUP_SECONDS = 0.25  # how long an interrupt waits for cancelled coroutines to unwind
+CLEANUP_SECONDS = 0.25  # how long an interrupt waits for running jobs to wind down
 
 JobOutcome = Literal["ok", "error", "timeout", "cancelled", "unknown"]
+
+
+class Attempt:
+    """One try of a job. Once it is `over`, whatever it still reports is dropped."""
+
+    over = False
+    told: JobOutcome | None = None  # why it has been asked to stop
+    noticed = False  # it has seen that, so what it returns is not a whole result
+    in_thread = False
+    task: "asyncio.Task[None] | None" = None
+    timer: asyncio.TimerHandle | None = None
+
+    def __init__(self, job: "Job", number: int) -> None:
+        self.job, self.number = job, number
+
+    def should_stop(self) -> bool:
+        self.noticed = self.told is not None
+        return self.noticed
 
 
 class Job:
     """One piece of work and, once `outcome` is set, how it ended."""
 
+    threaded = False  # `call` runs on a thread
+    limited = False  # it uses a thread, so it counts toward the cap
+    patient = False  # when cancelled, it ends promptly by itself and must be waited for
+    timeout: float | None = None  # for each attempt
+
     outcome: JobOutcome | None = None
     value: Any = None  # what `capture` gave, or the exception
     start: float | None = None  # seconds into the batch
     seconds: float | None = None
-    _task: "asyncio.Task[None] | None" = None
-    _timer: asyncio.TimerHandle | None = None
+    attempts = 0
 
-    def __init__(self, threaded: bool, timeout: float | None) -> None:
-        self.threaded, self.timeout = threaded, timeout
-
-    def call(self) -> Any:
+    def call(self, attempt: Attempt) -> Any:
         """Do the work, or return an awaitable that does."""
         raise NotImplementedError
 
     def capture(self, value: Any) -> Any:
         """Take a copy of the result on the spot, before anything else can edit it."""
         raise NotImplementedError
+
+    def retry_after(self, outcome: JobOutcome, value: Any) -> float | None:
+        """The seconds to wait before trying a failed job again, or None to give up."""
+        return None
 
 
 class Map:
@@ -56,11 +79,11 @@ class Map:
         self._jobs, self._open = jobs, len(jobs)
         self._observe = observe  # called as a job starts, and again as it ends
         self._serial = serial
-        self._queue = deque(job for job in jobs if self._queues(job))
+        self._queue = deque(job for job in jobs if serial or job.limited)
         self._width = 1 if serial else max_threads
-        self._reports: deque[tuple[Job, JobOutcome | None, Any, float]] = deque()
-        self._woken = False
-        self._stopped = False
+        self._running: dict[Job, Attempt] = {}
+        self._reports: deque[tuple[Attempt, JobOutcome | None, Any, float]] = deque()
+        self._woken = self._stopped = False
         self._loop = asyncio.get_running_loop()
         self._barrier: asyncio.Future[BaseException | None] = self._loop.create_future()
         self._began = perf_counter()
@@ -68,64 +91,74 @@ class Map:
     async def run(self) -> None:
         """Return when every job has ended. If interrupted, end them all, and then raise."""
         try:
-            for job in self._jobs:
-                if not self._queues(job):
+            for job in () if self._serial else self._jobs:
+                if not job.limited:
                     self._start(job)
             for _ in range(min(self._width, len(self._queue))):
                 self._start(self._queue.popleft())
             if self._jobs and (interrupt := await self._barrier):
                 raise interrupt
         except BaseException:
-            if tasks := self._abandon():
-                await asyncio.wait(tasks, timeout=CLEANUP_SECONDS)
+            await self._abandon()
             raise
 
-    def _queues(self, job: Job) -> bool:
-        return self._serial or job.threaded
-
     def _start(self, job: Job) -> None:
-        if self._observe:
-            self._observe(job)
-        if not job.threaded:
-            job._task = self._loop.create_task(self._on_loop(job))
+        if self._stopped:
             return
-        self._set_timer(job)
+        if self._observe and not job.attempts:
+            self._observe(job)
+        attempt = self._running[job] = Attempt(job, job.attempts + 1)
+        if not job.threaded:
+            attempt.task = self._loop.create_task(self._on_loop(attempt))
+            return
+        attempt.in_thread = True
+        self._set_timer(attempt)
         try:
-            threads.start(partial(self._in_thread, job))
+            threads.start(partial(self._in_thread, attempt))
         except RuntimeError as error:
             error.add_note("The system has no more threads. Lower the agent's max_threads.")
-            self._report(job, "error", error)
+            self._begin(attempt)
+            self._report(attempt, "error", error)
 
-    def _set_timer(self, job: Job) -> None:
-        if job.timeout is not None and job._timer is None:
-            job._timer = self._loop.call_later(job.timeout, self._expire, job)
-
-    async def _on_loop(self, job: Job, begun: Any = None) -> None:
-        if begun is None:
+    def _begin(self, attempt: Attempt) -> None:
+        job = attempt.job
+        job.attempts = attempt.number
+        if job.start is None:
             job.start = perf_counter() - self._began
-        self._set_timer(job)
+
+    def _set_timer(self, attempt: Attempt) -> None:
+        if attempt.job.timeout is not None and attempt.timer is None:
+            attempt.timer = self._loop.call_later(attempt.job.timeout, self._expire, attempt)
+
+    async def _on_loop(self, attempt: Attempt, begun: Any = None) -> None:
+        job = attempt.job
+        self._begin(attempt)
+        self._set_timer(attempt)
         try:
-            value = job.capture(await (job.call() if begun is None else begun))
+            value = job.capture(await (job.call(attempt) if begun is None else begun))
         except BaseException as error:  # SystemExit too, which would stop the loop
-            self._end(job, "error", error, perf_counter())
+            attempt.noticed |= bool(attempt.told) and isinstance(error, asyncio.CancelledError)
+            self._finish(attempt, "error", error, perf_counter())
         else:
-            self._end(job, "ok", value, perf_counter())
+            self._finish(attempt, "ok", value, perf_counter())
 
-    def _in_thread(self, job: Job) -> None:
-        job.start = perf_counter() - self._began  # first, so that _abandon sees it or we see that
-        if self._stopped or job.outcome:
+    def _in_thread(self, attempt: Attempt) -> None:
+        job = attempt.job
+        if attempt.should_stop():
+            self._report(attempt, "cancelled", None)
             return
+        self._begin(attempt)
         try:
-            value = job.call()
+            value = job.call(attempt)
             if isawaitable(value):  # a plain wrapper around a coroutine function
-                self._report(job, None, value)
+                self._report(attempt, None, value)
             else:
-                self._report(job, "ok", job.capture(value))
+                self._report(attempt, "ok", job.capture(value))
         except BaseException as error:
-            self._report(job, "error", error)
+            self._report(attempt, "error", error)
 
-    def _report(self, job: Job, outcome: JobOutcome | None, value: Any) -> None:
-        self._reports.append((job, outcome, value, perf_counter()))
+    def _report(self, attempt: Attempt, outcome: JobOutcome | None, value: Any) -> None:
+        self._reports.append((attempt, outcome, value, perf_counter()))
         if not self._woken:  # one wake-up serves all the threads that finish together
             self._woken = True
             with suppress(RuntimeError):  # the loop has closed, and nobody waits
@@ -134,45 +167,75 @@ class Map:
     def _collect(self) -> None:
         self._woken = False
         while self._reports:
-            job, outcome, value, at = self._reports.popleft()
-            if outcome is not None:
-                self._end(job, outcome, value, at)
-            elif job.outcome is None and not self._stopped:
-                job._task = self._loop.create_task(self._on_loop(job, value))
+            attempt, outcome, value, at = self._reports.popleft()
+            attempt.in_thread = False
+            if outcome is not None or attempt.told:
+                self._finish(attempt, outcome or "cancelled", value, at)
+            else:
+                attempt.task = self._loop.create_task(self._on_loop(attempt, value))
 
-    def _expire(self, job: Job) -> None:
+    def _expire(self, attempt: Attempt) -> None:
         self._collect()  # a thread may have finished in time while the loop was busy
-        if job.outcome is None:
-            self._end(job, "timeout", None, perf_counter())
-            if job._task:
-                job._task.cancel()
+        if not attempt.over and not attempt.told:
+            self._tell(attempt, "timeout")
+            if not attempt.job.patient:
+                self._finish(attempt, "timeout", None, perf_counter())
+
+    def _tell(self, attempt: Attempt, why: JobOutcome) -> None:
+        attempt.told = why
+        if attempt.task:
+            attempt.task.cancel()
+
+    def _finish(self, attempt: Attempt, outcome: JobOutcome, value: Any, at: float) -> None:
+        if attempt.over:
+            return
+        attempt.over, job = True, attempt.job
+        if attempt.timer:
+            attempt.timer.cancel()
+        if attempt.told and attempt.noticed:
+            is_unknown = attempt.in_thread and attempt.told == "cancelled"
+            outcome, value = "unknown" if is_unknown else attempt.told, None
+        delay = None if outcome == "ok" or self._stopped else job.retry_after(outcome, value)
+        if delay is None:
+            self._end(job, outcome, value, at)
+        else:
+            self._loop.call_later(delay, self._start, job)
 
     def _end(self, job: Job, outcome: JobOutcome, value: Any, at: float) -> None:
-        if job.outcome is not None:
-            return  # too late: it has timed out or been abandoned
         self.seconds = max(self.seconds, at - self._began)
         job.outcome, job.value = outcome, value
         job.seconds = None if job.start is None else at - self._began - job.start
-        if job._timer:
-            job._timer.cancel()
+        self._open -= 1
         if self._observe and job.start is not None:
             self._observe(job)
-        self._open -= 1
-        if self._barrier.done() or self._stopped:
+        if self._barrier.done():
             return
-        if isinstance(value, KeyboardInterrupt):
-            self._barrier.set_result(value)
-        elif not self._open:
-            self._barrier.set_result(None)
-        elif self._queue and self._queues(job):
+        if not self._open or (isinstance(value, KeyboardInterrupt) and not self._stopped):
+            self._barrier.set_result(value if isinstance(value, KeyboardInterrupt) else None)
+        elif self._queue and (self._serial or job.limited):
             self._start(self._queue.popleft())
 
-    def _abandon(self) -> "list[asyncio.Task[None]]":
-        """Keep what has finished, and cancel the rest. A thread cannot be stopped."""
-        self._stopped = True
-        self._collect()
-        unfinished = [job for job in self._jobs if job.outcome is None]
-        for job in unfinished:
-            running = job.threaded and job.start is not None and job._task is None
-            self._end(job, "unknown" if running else "cancelled", None, perf_counter())
-        return [job._task for job in unfinished if job._task and job._task.cancel()]
+    async def _abandon(self) -> None:
+        """Start nothing more, and give what runs a moment. A thread cannot be made to stop."""
+        self._stopped, self._barrier = True, self._loop.create_future()
+        for job in self._jobs:
+            attempt = self._running.get(job)
+            if attempt and not attempt.over:
+                self._tell(attempt, "cancelled")
+            if job.outcome is None and (
+                not attempt or attempt.over or (attempt.task and job.attempts < attempt.number)
+            ):
+                self._end(job, "cancelled", None, perf_counter())
+        try:
+            if self._open:
+                await asyncio.wait([self._barrier], timeout=CLEANUP_SECONDS)
+            if patient := [
+                a.task for j, a in self._running.items() if j.patient and a.task and not j.outcome
+            ]:
+                await asyncio.wait(patient)
+        finally:
+            self._collect()
+            for job, attempt in self._running.items():
+                if job.outcome is None:
+                    attempt.over = True
+                    self._end(job, "unknown", None, perf_counter())

@@ -1,14 +1,18 @@
 """Slots, and the fold that turns a batch's writes into the next state."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from inspect import iscoroutinefunction
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agentnb.core.errors import UnstorableError, WriteConflict
 from agentnb.core.log.entries import Initial, Step
+from agentnb.core.values.drafts import diff_draft
 from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.merging import Claims
 from agentnb.core.values.objects import Classes, classes_in
 from agentnb.core.values.packing import is_text, pack, to_bytes
 from agentnb.core.values.patches import MISSING, Patch, apply, diff
@@ -70,29 +74,56 @@ def fold(
     return expose(FrozenDict(before | after), slots)
 
 
+class Drafted(NamedTuple):
+    """A write that is folded as its difference from the snapshot."""
+
+    patch: Patch
+
+
 def fold_steps(
-    snapshot: Mapping[str, Held], writes: Sequence[Mapping[str, Held]], slots: Slots
+    snapshot: Mapping[str, Held],
+    writes: Sequence[Mapping[str, Held]],
+    slots: Slots,
+    *,
+    warn: bool = True,
 ) -> Iterator[tuple[Step, Held]]:
     """The fold, one write at a time: each step for the log, with the slot's value after it."""
     state = dict(snapshot)
-    writers: dict[str, list[int]] = {}
+    claims: dict[str, Claims] = defaultdict(Claims)
     for position, call_writes in enumerate(writes):
         for name, value in call_writes.items():
-            slot = slots.get(name, _UNDECLARED)
-            if slot.reduce is None:
-                writers.setdefault(name, []).append(position)
-                yield Step(position, name, reduced=False), value
-                continue
-            old = state.get(name, slot.initial.value)
-            try:
-                new = slot.reduce(hand_out(old, slot.classes), hand_out(value, slot.classes))
-                patch = diff(old, new, slot.classes)
-            except Exception as error:
-                error.add_note(f"In the reducer of slot {name!r}, on the write of call {position}.")
-                raise
-            state[name] = apply(old, patch)
-            yield Step(position, name, reduced=True, patch=patch), state[name]
-    _warn_of_conflicts(writers)
+            slot, claimed = slots.get(name, _UNDECLARED), claims[name]
+            if type(value) is Drafted:
+                patch, overwrote = claimed.rebase(
+                    position, value.patch, snapshot[name], state[name]
+                )
+                step, state[name] = (
+                    Step(position, name, True, patch, overwrote),
+                    apply(state[name], patch),
+                )
+            elif slot.reduce is None:
+                step, state[name] = (
+                    Step(position, name, False, None, claimed.replace(position)),
+                    value,
+                )
+            else:
+                old = state.get(name, slot.initial.value)
+                patch = _reduce(slot, old, value, f"slot {name!r}, on the write of call {position}")
+                claimed.note(position, patch, old)
+                step, state[name] = Step(position, name, True, patch), apply(old, patch)
+            yield step, state[name]
+    for name, claimed in claims.items() if warn else ():
+        _warn_of_conflicts(name, claimed.conflicts)
+
+
+def _reduce(slot: Slot, old: Held, value: Held, where: str) -> Patch:
+    assert slot.reduce is not None
+    try:
+        new = slot.reduce(hand_out(old, slot.classes), hand_out(value, slot.classes))
+        return diff(old, new, slot.classes)
+    except Exception as error:
+        error.add_note(f"In the reducer of {where}.")
+        raise
 
 
 def describe(
@@ -104,26 +135,27 @@ def describe(
     patches = {}
     for name, value in writes.items():
         try:
-            patches[name] = diff(
-                snapshot.get(name, MISSING), value, slots.get(name, _UNDECLARED).classes
-            )
+            old, classes = snapshot.get(name, MISSING), classes_of(slots, name)
+            patches[name] = diff_draft(old, value, classes)
         except UnstorableError as error:
             raise UnstorableError(f"Cannot write to slot {name!r}. {error}") from None
     return patches
 
 
+def classes_of(slots: Slots, name: str) -> Classes:
+    return slots.get(name, _UNDECLARED).classes
+
+
 def expose(state: FrozenDict, slots: Slots) -> Mapping[str, Any]:
     """Hand a state to one reader."""
-    return hand_out_each(state, lambda name: slots.get(name, _UNDECLARED).classes)
+    return hand_out_each(state, partial(classes_of, slots))
 
 
-def _warn_of_conflicts(writers: Mapping[str, list[int]]) -> None:
-    for name, positions in writers.items():
-        if len(positions) > 1:
-            warnings.warn(
-                f"{len(positions)} calls of one batch wrote slot {name!r}, which has no reducer, "
-                f"so only the write of call {positions[-1]} is kept. To combine them, declare "
-                "Slot(init, reduce).",
-                WriteConflict,
-                stacklevel=4,
-            )
+def _warn_of_conflicts(name: str, paths: Sequence[tuple[Any, ...]]) -> None:
+    if paths:
+        place = f"slot {name!r}" + "".join(f"[{key!r}]" for key in paths[0])
+        advice = "" if paths[0] else " To combine them, declare Slot(init, reduce)."
+        message = (
+            f"Several calls of one batch wrote {place}, so only the last write is kept.{advice}"
+        )
+        warnings.warn(message, WriteConflict, stacklevel=4)

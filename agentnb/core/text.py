@@ -57,6 +57,21 @@ def traceback_text(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
+def failure_texts(error: BaseException, secrets: Iterable[str]) -> tuple[str, str]:
+    """An exception's summary and traceback, fit to store."""
+    return scrub(error_text(error), secrets, 100_000), scrub(
+        traceback_text(error), secrets, 100_000
+    )
+
+
+def scrub_packed(packed: Any, secrets: Iterable[str]) -> Any:
+    if isinstance(packed, dict):
+        return {key: scrub_packed(item, secrets) for key, item in packed.items()}
+    if isinstance(packed, list):
+        return [scrub_packed(item, secrets) for item in packed]
+    return scrub(packed, secrets) if isinstance(packed, str) else packed
+
+
 def secrets_of(model: object, env: object) -> tuple[str, ...]:
     """The model's keys, and the values in `env` that are named like one."""
     named = env.items() if isinstance(env, Mapping) else getattr(env, "__dict__", {}).items()

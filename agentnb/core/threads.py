@@ -4,12 +4,17 @@ ThreadPoolExecutor would not do: its threads never retire, and one stuck in a to
 interpreter from exiting.
 """
 
+import asyncio
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+T = TypeVar("T")
 
 IDLE_SECONDS = 20.0
 
@@ -45,6 +50,23 @@ class _Pool:
             else:
                 with self._lock:
                     self._idle += 1
+
+
+async def run(work: Callable[[], T]) -> T:
+    """Await a plain function on one of these threads."""
+    future: Future[T] = Future()
+
+    def serve() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except StopIteration as error:  # a Future cannot carry it
+                future.set_exception(RuntimeError(repr(error)))
+            except BaseException as error:
+                future.set_exception(error)
+
+    start(serve)
+    return await asyncio.wrap_future(future)
 
 
 _pool = _Pool()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, Literal, Unpack
 
 from agentnb.core.config import Config
 from agentnb.core.decisions import Gate
 from agentnb.core.events import TurnEvent
+from agentnb.core.onions import Filter
+from agentnb.core.people import OneText
 from agentnb.core.records import Model
 from agentnb.core.state import Slot
-from agentnb.core.tools.tool import Tool
+from agentnb.core.tools.tool import Tool, ToolOptions
 from agentnb.core.values.frozen import FrozenDict
 from agentnb.models import model_named
 from agentnb.notebook.bridge import block
@@ -27,11 +29,13 @@ class Agent:
         system: The system prompt.
         slots: The state, by name.
         gate: `gate(call, ctx)` decides on each call before its batch runs.
+        filters: Layers around tool calls, model requests and turns. The first is outermost.
         env: What tools get as `ctx.env`. It is shared by all branches, and never stored.
         store: A `Store` or a path. The default is a new store in memory.
         max_rounds: The most batches in one turn.
         tool_timeout: Seconds allowed per call.
         max_threads: The most plain functions of one batch that run at once.
+        on_env_error: "pause" or "proceed". The default is to pause if there is a gate.
         on_event: Is told of each step as it happens.
         allow_external: Lets forks run tools that are marked `external`.
     """
@@ -46,11 +50,13 @@ class Agent:
         system: str | None = None,
         slots: Mapping[str, Slot] | None = None,
         gate: Gate | None = None,
+        filters: Iterable[Filter] = (),
         env: Any = None,
         store: Store | str | PathLike[str] | None = None,
         max_rounds: int = 25,
         tool_timeout: float | None = None,
         max_threads: int = 1024,
+        on_env_error: Literal["pause", "proceed"] | None = None,
         on_event: Callable[[TurnEvent], object] | None = None,
         allow_external: bool = False,
     ) -> None:
@@ -62,6 +68,8 @@ class Agent:
             system=system,
             slots=FrozenDict(slots or {}),
             gate=gate,
+            filters=(filters,) if isinstance(filters, Filter) else tuple(filters),
+            on_env_error=on_env_error,
             env=FrozenDict(env or {}) if isinstance(env, dict | None) else env,
             max_rounds=max_rounds,
             tool_timeout=tool_timeout,
@@ -119,6 +127,13 @@ class Agent:
         """
         seed = self._config.seed_given(state) if state else None
         return Conversation(self._store, self._store._open(id, seed), self._config)
+
+    def as_tool(self, name: str, description: str, **options: Unpack[ToolOptions]) -> Tool:
+        """Make this agent a tool of another. It takes a `task`, and gives this agent's answer."""
+        task = OneText("task", "What to do, with all that is needed to do it.")
+        made = Tool(lambda task: self.run(task).text, name, description, task, **options)
+        made.agent = self._config
+        return made
 
     def replace(self, **changes: Any) -> "Agent":
         """Make an agent like this one, on the same store, with some arguments changed."""

@@ -1,17 +1,18 @@
 """Comparison: the arms of one pause, run side by side."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import since
 from agentnb.analysis.subject import Place, Subject
-from agentnb.core import gating
+from agentnb.core import pauses
 from agentnb.core.config import Config, hint
 from agentnb.core.decisions import Decision
-from agentnb.core.gating import Review
-from agentnb.core.log.entries import Verdict
+from agentnb.core.log.entries import Entry, Gated, Nested, Resumed
+from agentnb.core.pauses import Review
 from agentnb.notebook.names import check_name
 from agentnb.notebook.viewable import Viewable
 from agentnb.widgets import plain
@@ -71,12 +72,12 @@ async def compare(
 ) -> Comparison:
     """Check every arm's decision before the first fork, so that a bad one costs nothing."""
     decisions = _merge(arms, named)
-    if not (then is None or isinstance(then, Decision) or gating.is_reviewer(then)):
+    if not (then is None or isinstance(then, Decision) or pauses.is_reviewer(then)):
         raise TypeError(f"then= is one decision or a function of (call, ctx), not {then!r:.100}.")
     config = origin.conversation._agent(agent)
-    verdicts = await _together(_review(config, origin, *arm) for arm in decisions.items())
+    answers = await _together(_review(config, origin, *arm) for arm in decisions.items())
     forks = [origin.fork(label, agent) for label in decisions]
-    runs = await _together(_run_arm(*arm, then) for arm in zip(forks, verdicts, strict=True))
+    runs = await _together(_run_arm(*arm, then) for arm in zip(forks, answers, strict=True))
     return Comparison(origin, dict(zip(decisions, runs, strict=True)))
 
 
@@ -92,30 +93,36 @@ def _merge(arms: object, named: Mapping[str, Review]) -> dict[str, Review]:
     return {**(arms or {}), **named}
 
 
-async def _review(config: Config, origin: "Run", label: str, decision: Review) -> list[Verdict]:
+async def _review(config: Config, origin: "Run", label: str, decision: Review) -> list[Entry]:
     try:
-        return await gating.review(config, origin._node, decision)
+        return await pauses.answer(config, origin._node, decision)
     except Exception as error:
         error.add_note(f"In the arm {label!r}. Nothing was forked.")
         raise
 
 
-async def _run_arm(fork: "Run", verdicts: list[Verdict], then: Review | None) -> "Run":
+async def _run_arm(fork: "Run", entries: list[Entry], then: Review | None) -> "Run":
     """Run an arm to its end. A turn that fails is that arm's result."""
-    loop = fork.conversation._loop()
-    node, _ = await loop.take(fork._node, verdicts)
-    while then is not None and node.paused and not _left_waiting(verdicts):
+    turns = fork.conversation._turns()
+    node, _ = await turns.take(fork._node, entries)
+    while (
+        then is not None
+        and node.stop.pause == "approval"
+        and not any(map(_leaves_waiting, entries))
+    ):
         error = None
         try:
-            verdicts = await gating.review(loop.config, node, then)
+            entries = await pauses.answer(turns.config, node, then)
         except Exception as failure:
-            verdicts, error = [], failure
-        node, _ = await loop.take(node, verdicts, error)
+            entries, error = [Resumed(time.time())], failure
+        node, _ = await turns.take(node, entries, error)
     return type(fork)(fork.conversation, node)
 
 
-def _left_waiting(verdicts: list[Verdict]) -> bool:
-    return any(verdict.decision == "pause" for verdict in verdicts)
+def _leaves_waiting(entry: Entry) -> bool:
+    if isinstance(entry, Nested):
+        return _leaves_waiting(entry.entry)
+    return isinstance(entry, Gated) and any(v.decision == "pause" and v.by for v in entry.verdicts)
 
 
 async def _together(work: Iterable[Awaitable[T]]) -> list[T]:

@@ -11,8 +11,8 @@ from agentnb.core.errors import StoreError
 from agentnb.core.log import travel
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch
-from agentnb.core.loop import Loop
 from agentnb.core.records import Message
+from agentnb.core.turns import Turns
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.names import check_name
 from agentnb.notebook.run import Run
@@ -97,7 +97,12 @@ class Conversation(Viewable):
     async def asend(self, text: str) -> Run:
         """The async twin of `send`."""
         check_message(text)
-        return Run._or_raise(self, await awake(self._loop().send(text)))
+        return Run._or_raise(self, await awake(self._turns().send(text)))
+
+    def stop(self) -> None:
+        """Cancel the turn that this kernel is running here, if any. Its caller gets the run."""
+        for writer in list(self._branch.writers):
+            writer.stop()
 
     def fork(
         self, turns: int | None = None, label: str | None = None, agent: "Agent | None" = None
@@ -173,8 +178,8 @@ class Conversation(Viewable):
             raise TypeError(f"agent= takes an Agent, not {agent!r:.100}.")
         return config
 
-    def _loop(self) -> Loop:
-        return Loop(self._agent(), self._store._timeline, self._branch)
+    def _turns(self) -> Turns:
+        return Turns(self._agent(), self._store._timeline, self._branch)
 
     def _fork_at(self, node: Node, label: str | None, agent: "Agent | None") -> "Conversation":
         config = self._config_of(agent)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import one_run
 from agentnb.analysis.subject import Place, Subject
-from agentnb.core import gating
+from agentnb.core import pauses
 from agentnb.core.errors import RunError
-from agentnb.core.gating import Review
 from agentnb.core.log import travel
 from agentnb.core.log.entries import PauseKind
 from agentnb.core.log.nodes import Node
 from agentnb.core.loop import Stopped
+from agentnb.core.pauses import Review
 from agentnb.core.records import Call, Message, Status
 from agentnb.core.state import expose
 from agentnb.notebook.bridge import awake, block
@@ -61,7 +61,7 @@ class Run(Viewable):
     def state(self) -> Mapping[str, Any]:
         """Each slot's value, read-only."""
         config = self._conversation._config
-        return expose(self._node.state, config.slots if config else {})
+        return expose(self._node.shown_state, config.slots if config else {})
 
     @property
     def messages(self) -> Sequence[Message]:
@@ -72,7 +72,9 @@ class Run(Viewable):
     def pause(self) -> Waiting | None:
         if (stop := self._node.stop).pause is None:
             return None
-        calls = gating.waiting_calls(self._conversation._config, self._node)
+        calls = tuple(
+            waiter.call for waiter in pauses.waiters(self._conversation._config, self._node)
+        )
         return Waiting(stop.pause, stop.reason, calls)
 
     @property
@@ -90,14 +92,14 @@ class Run(Viewable):
 
         Args:
             decision: One decision for all the waiting calls, a list with one for each, or a
-                reviewer, which is a function shaped like a gate.
+                reviewer, which is a function shaped like a gate. A run that failed takes `Retry()`.
         """
         return block(self.aresume(decision), "run.aresume")
 
     async def aresume(self, decision: Review) -> "Run":
         """The async twin of `resume`."""
-        self._require_pause("resume")
-        stopped = await awake(self._conversation._loop().resume(self._node, decision))
+        pauses.check_resumable(self._node, "resume")
+        stopped = await awake(self._conversation._turns().resume(self._node, decision))
         return self._or_raise(self._conversation, stopped)
 
     def fork(self, label: str | None = None, agent: "Agent | None" = None) -> "Run":
@@ -133,7 +135,7 @@ class Run(Viewable):
         **named: Review,
     ) -> Comparison:
         """The async twin of `compare`."""
-        self._require_pause("compare")
+        pauses.check_resumable(self._node, "compare")
         return await awake(compare(self, arms, named, agent, then))
 
     def rewind(self, round: int, label: str | None = None) -> "Run":
@@ -162,13 +164,6 @@ class Run(Viewable):
     @property
     def _identity(self) -> tuple[object, int]:
         return self._conversation, self._node.id
-
-    def _require_pause(self, verb: str) -> None:
-        if self.status is not Status.PAUSED:
-            raise ValueError(
-                f"Cannot {verb} a run whose status is {self.status!r}: nothing waits. Go on with "
-                "run.conversation.send(text), or make a pause with run.rewind(round)."
-            )
 
     @classmethod
     def _or_raise(cls, conversation: "Conversation", stopped: Stopped) -> "Run":

@@ -7,13 +7,16 @@ from itertools import count
 from typing import Any
 
 from agentnb.analysis.subject import Place
-from agentnb.core.decisions import Decision
+from agentnb.core.decisions import Decision, Proceed, Retry
 from agentnb.core.errors import RunError
+from agentnb.core.pauses import Review
 from agentnb.core.text import clean, error_text
 from agentnb.widgets import recipes
 from agentnb.widgets.forms import Form, describe_pause
 from agentnb.widgets.payloads import Json
 from agentnb.widgets.reader import Reader
+
+Filled = Sequence[Json] | str  # a form, or after a failure "retry" or "proceed"
 
 REFRESH_SECONDS = 0.3
 NO_AGENT = (
@@ -45,6 +48,7 @@ class Actions:
             "check": self.check,
             "decide": self.decide,
             "rewind": self.rewind,
+            "stop": self.stop,
             "deeds": lambda: self._deeds[-8:],
             "follow": self.follow,
         }
@@ -52,36 +56,39 @@ class Actions:
     def pause(self, id: str) -> Json | None:
         place = self._reader.place(id)
         config = self._subject.agent_of(place.branch)
-        if not place.node.paused:
+        if place.branch.writers and place.node.owner is not None:
+            line = f"{recipes.conversation_expression(self._conversation(id))}.stop()"
+            return {"id": id, "kind": "running", "line": line}
+        if (shown := describe_pause(config, place, None if config else NO_AGENT)) is None:
             return None
         end = self._subject.end_of(place.branch)
-        taken = end is None or end.node.id != place.node.id
-        return describe_pause(config, place, None if config else NO_AGENT) | {"taken": taken}
+        return shown | {"taken": end is None or end.node.id != place.node.id}
 
-    def check(self, id: str, filled: Sequence[Json], label: str) -> Json:
+    def check(self, id: str, filled: Filled, label: str) -> Json:
         """Validate a form as it is typed, and give the lines that its two buttons stand for."""
         place = self._reader.place(id)
-        made, problems = Form(self._subject.agent_of(place.branch), place.node).read(filled)
+        made, problems = self._read(place, filled)
         label = label.strip() or self._label(place, made)
-        run, resume = (
-            recipes.expression(self._subject.run_at(place)),
-            f".resume({recipes.decisions(made)})",
-        )
+        run = recipes.expression(self._subject.run_at(place))
+        resume = f".resume({recipes.decisions(made)})"
         lines = {"resume": run + resume, "fork": f"{run}.fork({label!r}){resume}"}
         return {"problems": problems, "label": label, **{k: clean(v) for k, v in lines.items()}}
 
-    def decide(self, id: str, filled: Sequence[Json], label: str, how: str) -> str:
+    def decide(self, id: str, filled: Filled, label: str, how: str) -> str:
         """Resume the pause, or a fork of it. Gives the id to watch it by."""
         place, checked = self._reader.place(id), self.check(id, filled, label)
         if problem := next(filter(None, checked["problems"]), None):
             raise ValueError(problem)
-        made, _ = Form(self._subject.agent_of(place.branch), place.node).read(filled)
+        made, _ = self._read(place, filled)
         run = self._subject.run_at(place)
         run = run.fork(checked["label"]) if how == "fork" else run
         self._deeds.append(deed := Deed(checked[how], live := self._reader.watch(run._place)))
-        self._subject.spawn(self._resume(run, made, deed))
+        self._subject.spawn(self._resume(run, made[0] if isinstance(filled, str) else made, deed))
         self._changed()
         return live
+
+    def stop(self, id: str) -> None:
+        self._conversation(id).stop()
 
     def rewind(self, id: str, round: int) -> str:
         place = self._reader.place(id)
@@ -98,7 +105,7 @@ class Actions:
             return id
         return self._reader.name(self._reader.place(id))
 
-    async def _resume(self, run: Any, made: list[Decision], deed: Deed) -> None:
+    async def _resume(self, run: Any, made: Review, deed: Deed) -> None:
         task = asyncio.ensure_future(run.aresume(made))
         while not (await asyncio.wait([task], timeout=REFRESH_SECONDS))[0]:
             self._changed()
@@ -110,6 +117,14 @@ class Actions:
             run = error.run if isinstance(error, RunError) else run
         deed.id = self._reader.include(run._place)
         self._changed()
+
+    def _conversation(self, id: str) -> Any:
+        return self._subject.run_at(self._reader.place(id)).conversation
+
+    def _read(self, place: Place, filled: Filled) -> tuple[list[Decision], list[str | None]]:
+        if isinstance(filled, str):
+            return [Retry() if filled == "retry" else Proceed()], []
+        return Form(self._subject.agent_of(place.branch), place.node).read(filled)
 
     def _label(self, place: Place, made: Sequence[Decision]) -> str:
         kinds = {

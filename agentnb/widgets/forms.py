@@ -4,13 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from agentnb.analysis import words
 from agentnb.analysis.subject import Place
 from agentnb.core import gating
 from agentnb.core.config import Config
 from agentnb.core.decisions import Approve, Decision, Reject, Reply
-from agentnb.core.log.entries import Verdict
-from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.entries import Stop
+from agentnb.core.log.nodes import Node
+from agentnb.core.pauses import Waiter, waiters
+from agentnb.core.records import Status
 from agentnb.core.text import clean, result_text
+from agentnb.core.tools.tool import Tool
 from agentnb.core.values.packing import Packed, unpack
 from agentnb.widgets.payloads import Json
 
@@ -19,92 +23,101 @@ class Form:
     """A filled form is a list with a dict for each waiting call: `decision`, `text`, `edits`."""
 
     def __init__(self, config: Config | None, pause: Node) -> None:
-        self._config = config
-        self._batch = pause.batch or Batch(0, 0, (), {})
-        self._verdicts = gating.waiting_verdicts(config, pause)
+        self._waiters = list(waiters(config, pause))
 
     def blank(self) -> list[Json]:
-        return [self._call(verdict) for verdict in self._verdicts]
+        return [_blank(waiter) for waiter in self._waiters]
 
     def read(self, filled: Sequence[Json]) -> tuple[list[Decision], list[str | None]]:
         """Give the decisions, and for each what is wrong with it, if anything."""
-        decisions = [self._decision(*pair) for pair in zip(self._verdicts, filled, strict=True)]
-        return decisions, [
-            self._problem(*pair) for pair in zip(self._verdicts, decisions, strict=True)
-        ]
-
-    def _call(self, verdict: Verdict) -> Json:
-        name, args, schemas = self._name(verdict), self._args(verdict), self._schemas(verdict)
-        tool = self._config.by_name.get(name) if self._config else None
-        fields = [
-            {
-                "name": clean(field),
-                "text": _write(args[field], schemas.get(field)) if field in args else "",
-                "note": schemas.get(field, {}).get("description"),
-                "options": [_write(v, schemas[field]) for v in _options(schemas.get(field, {}))],
-            }
-            for field in {**args, **schemas}
-        ]
-        return {
-            "name": name,
-            "about": tool and tool.description,
-            "problem": verdict.problem,
-            "fields": fields,
-        }
-
-    def _decision(self, verdict: Verdict, filled: Json) -> Decision:
-        match filled:
-            case {"decision": "reject", "text": text}:
-                return Reject(text or None)
-            case {"decision": "reply", "text": text}:
-                return Reply(text)
-            case {"edits": edits} if edits:
-                args, schemas = self._args(verdict), self._schemas(verdict)
-                for name, text in edits.items():
-                    args[name] = _parse(text, schemas.get(name), args.get(name))
-                    if not text.strip() and not _is_text(schemas.get(name), args[name]):
-                        del args[name]  # an emptied field is an argument left out
-                return Approve(args)
-        return Approve()
-
-    def _problem(self, verdict: Verdict, decision: Decision) -> str | None:
-        assert self._config is not None
-        try:
-            gating.decide(self._config, self._batch, verdict, decision, "reviewer", 0)
-        except ValueError as error:
-            return clean(str(error.__cause__ or error))
-        return "Write the reply." if decision == Reply("") else None
-
-    def _name(self, verdict: Verdict) -> str:
-        return self._batch.calls[verdict.position].name
-
-    def _args(self, verdict: Verdict) -> dict[str, Any]:
-        """The arguments as JSON has them. For a date or an object, that is what the model sent."""
-        raw, shown = self._batch.calls[verdict.position].args, self._batch.proposed(verdict)
-        source = {
-            name: v if _is_json(v) else raw[name]
-            for name, v in shown.items()
-            if _is_json(v) or name in raw
-        }
-        return {
-            name: unpack(v) if _is_json(v) else _as_json(unpack(v)) for name, v in source.items()
-        }
-
-    def _schemas(self, verdict: Verdict) -> Mapping[str, Json]:
-        tool = self._config.by_name.get(self._name(verdict)) if self._config else None
-        root = tool.parameters if tool else {}
-        return {name: _resolve(one, root) for name, one in root.get("properties", {}).items()}
+        decisions = [_decision(*pair) for pair in zip(self._waiters, filled, strict=True)]
+        return decisions, [_problem(*pair) for pair in zip(self._waiters, decisions, strict=True)]
 
 
-def describe_pause(config: Config | None, place: Place, read_only: str | None) -> Json:
-    stop, calls = place.node.stop, Form(config, place.node).blank()
+def describe_pause(config: Config | None, place: Place, read_only: str | None) -> Json | None:
+    """What the panel shows for a run that is paused or has failed."""
+    stop = place.node.entry
+    if not isinstance(stop, Stop) or stop.status not in (Status.PAUSED, Status.ERROR):
+        return None
     return {
         "id": place.id,
-        "kind": stop.pause,
-        "reason": stop.reason,
-        "calls": calls,
+        "kind": stop.pause or "error",
+        "reason": words.cut(stop.reason or "", 300),
+        "calls": Form(config, place.node).blank(),
         "readOnly": read_only,
     }
+
+
+def _blank(waiter: Waiter) -> Json:
+    tool, args, schemas = _tool(waiter), _args(waiter), _schemas(waiter)
+    ending = waiter.batch.endings.get(waiter.verdict.position)
+    fields = [
+        {
+            "name": clean(field),
+            "text": _write(args[field], schemas.get(field)) if field in args else "",
+            "note": schemas.get(field, {}).get("description"),
+            "options": [_write(v, schemas[field]) for v in _options(schemas.get(field, {}))],
+        }
+        for field in {**args, **schemas}
+    ]
+    return {
+        "name": waiter.name,
+        "about": tool and tool.description,
+        "asks": bool(tool and tool.asks),
+        "problem": waiter.verdict.problem,
+        "failure": ending and words.cut(ending.text, 300),
+        "fields": fields,
+    }
+
+
+def _decision(waiter: Waiter, filled: Json) -> Decision:
+    match filled:
+        case {"decision": "reject", "text": text}:
+            return Reject(text or None)
+        case {"decision": "reply", "text": text}:
+            return Reply(text)
+        case {"edits": edits} if edits:
+            args, schemas = _args(waiter), _schemas(waiter)
+            for name, text in edits.items():
+                args[name] = _parse(text, schemas.get(name), args.get(name))
+                if not text.strip() and not _is_text(schemas.get(name), args[name]):
+                    del args[name]  # an emptied field is an argument left out
+            return Approve(args)
+    return Approve()
+
+
+def _problem(waiter: Waiter, decision: Decision) -> str | None:
+    if waiter.config is None:
+        return "This agent has no such sub-agent."
+    try:
+        gating.decide(waiter.config, waiter.batch, waiter.verdict, decision, "reviewer", 0)
+    except ValueError as error:
+        return clean(str(error.__cause__ or error))
+    return "Write the reply." if decision == Reply("") else None
+
+
+def _tool(waiter: Waiter) -> Tool | None:
+    name = waiter.batch.calls[waiter.verdict.position].name
+    return waiter.config.by_name.get(name) if waiter.config else None
+
+
+def _args(waiter: Waiter) -> dict[str, Any]:
+    """The arguments as JSON has them. For a date or an object, that is what the model sent."""
+    raw, shown = (
+        waiter.batch.calls[waiter.verdict.position].args,
+        waiter.batch.given(waiter.verdict),
+    )
+    source = {
+        name: v if _is_json(v) else raw[name]
+        for name, v in shown.items()
+        if _is_json(v) or name in raw
+    }
+    return {name: unpack(v) if _is_json(v) else _as_json(unpack(v)) for name, v in source.items()}
+
+
+def _schemas(waiter: Waiter) -> Mapping[str, Json]:
+    root = tool.parameters if (tool := _tool(waiter)) else {}
+    return {name: _resolve(one, root) for name, one in root.get("properties", {}).items()}
 
 
 def _is_json(packed: Packed) -> bool:

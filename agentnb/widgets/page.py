@@ -52,9 +52,7 @@ def _answers(reader: Reader) -> dict[str, Any]:
         id.partition(":")[2] if place.node.owner is None else id: reader.turns(id, 1)
         for id, place in places.items()
     }
-    rounds = {
-        r["node"]: len(r["lanes"]) for found in turns.values() for t in found for r in t["rounds"]
-    }
+    rounds = {key: count for key, (_, count) in reader.payloads.rounds.items()}
     groups = {id: " ".join(reader.group(id)) for id in ids}
     compared = {*groups.values(), " ".join(setup["picked"])} - {""}
     return {
@@ -65,9 +63,7 @@ def _answers(reader: Reader) -> dict[str, Any]:
         "calls": {
             node: [reader.call(node, i) for i in range(count)] for node, count in rounds.items()
         },
-        "pauses": {
-            id: describe_pause(None, p, READ_ONLY) for id, p in places.items() if p.node.paused
-        },
+        "pauses": {id: describe_pause(None, p, READ_ONLY) for id, p in places.items()},
         "groups": groups,
         "comparisons": {key: reader.compare(key.split()) for key in compared},
         "texts": reader.payloads.texts,

@@ -30,6 +30,7 @@ class Payloads:
 
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
+        self.rounds: dict[str, tuple[Node, int]] = {}  # each one sent, with its number of calls
 
     def turn(self, turn: TurnLayout) -> Json:
         stop = turn.end.entry if isinstance(turn.end.entry, Stop) else None
@@ -42,6 +43,7 @@ class Payloads:
             "status": turn.status,
             "error": failed and self._text(failed.reason),
             "traceback": failed and self._text(failed.traceback),
+            "answer": self._text(stop.text if stop else None),
             "rounds": [self._round(round) for round in turn.rounds],
         }
 
@@ -50,15 +52,15 @@ class Payloads:
         barrier = node.entry if isinstance(node.entry, Barrier) else None
         batch = node.parent.batch if barrier else node.batch
         assert batch is not None
-        verdict = batch.verdicts.get(position)
-        edited = verdict if verdict and verdict.edit is not None else None
+        ending = barrier.endings[position] if barrier else batch.endings.get(position)
+        verdict, ran = batch.verdicts.get(position), ending.ran if ending else None
+        changed = verdict if verdict and (verdict.edit is not None or ran is not None) else None
         details: Json = {
-            "args": self._arguments(batch.args(position)),
-            "proposed": edited and self._arguments(batch.proposed(edited)),
+            "args": self._arguments(batch.args(position) if ran is None else ran),
+            "proposed": changed and self._arguments(batch.proposed(changed)),
             "unparsed": self._text(batch.calls[position].unparsed),
         }
-        if barrier:
-            ending = barrier.endings[position]
+        if ending:
             writes = written(ending, node.parent.state) if ending.writes else {}
             details["result"] = self._text(ending.text)
             details["traceback"] = self._text(ending.traceback)
@@ -70,7 +72,7 @@ class Payloads:
     def comparison(self, places: Sequence[Place]) -> Json:
         fork = alignment.fork_point(places)
         arms = [alignment.arm(fork, place) for place in places]
-        states = [place.node.state for place in places]
+        states = [place.node.shown_state for place in places]
         paths = list(islice(differences(*states), MOST_PATHS + 1))
         waited = (
             [words.call_at(fork.batch, i) for i in range(len(fork.batch.calls))[:3]]
@@ -104,12 +106,16 @@ class Payloads:
         }
 
     def _round(self, round: Round) -> Json:
-        answer, barrier = round.answer, round.node.entry
+        answer, barrier = round.answer, round.barrier
+        key = (
+            f"{round.node.id}/{round.batch.id if round.batch else 0}"  # a sub-agent shares node ids
+        )
+        self.rounds[key] = round.node, len(round.lanes)
         by_slot: dict[str, list[Write]] = {}
         for write in round.writes:
             by_slot.setdefault(write.slot, []).append(write)
         return {
-            "node": str(round.node.id),
+            "node": key,
             "number": round.number,
             "model": answer.model,
             "asked": answer.seconds,
@@ -118,13 +124,28 @@ class Payloads:
             "text": self._text(answer.text or None),
             "waited": round.waited,
             "seconds": round.seconds,
-            "closed": isinstance(barrier, Barrier),
-            "serial": isinstance(barrier, Barrier) and barrier.serial,
-            "folded": isinstance(barrier, Barrier) and bool(barrier.steps),
-            "lanes": [_lane(round, round.batch, lane) for lane in round.lanes]
-            if round.batch
-            else [],
+            "closed": isinstance(round.node.entry, Barrier),
+            "serial": bool(barrier and barrier.serial),
+            "folded": bool(barrier and barrier.steps),
+            "said": [self._text(text) for text in round.said],
+            "lanes": [self._lane(round.batch, lane) for lane in round.lanes] if round.batch else [],
             "folds": [_fold(slot, writes) for slot, writes in by_slot.items()],
+        }
+
+    def _lane(self, batch: Batch, lane: Lane) -> Json:
+        ending = lane.ending if lane.outcome != "running" else None
+        return {
+            "call": words.call_at(batch, lane.position),
+            "outcome": lane.outcome,
+            "start": lane.start,
+            "seconds": lane.seconds,
+            "result": words.line(ending.text, 120) if ending else "",
+            "attempts": ending and ending.attempts,
+            "errorClass": ending and ending.error_class,
+            "verdicts": [
+                [words.verdict_kind(v), v.by, words.verdict(batch, v)] for v in lane.verdicts
+            ],
+            "child": lane.child and self.turn(lane.child),
         }
 
     def _arguments(self, args: Packed) -> list[Any]:
@@ -141,20 +162,6 @@ class Payloads:
             return text
         self.texts[key := str(hash(text))] = text
         return {"start": text[:length], "length": len(text), "key": key}
-
-
-def _lane(round: Round, batch: Batch, lane: Lane) -> Json:
-    barrier = round.node.entry
-    return {
-        "call": words.call_at(batch, lane.position),
-        "outcome": lane.outcome,
-        "start": lane.start,
-        "seconds": lane.seconds,
-        "result": words.line(barrier.endings[lane.position].text, 120)
-        if isinstance(barrier, Barrier)
-        else "",
-        "verdicts": [[words.verdict_kind(v), v.by, words.verdict(batch, v)] for v in lane.verdicts],
-    }
 
 
 def _fold(slot: str, writes: Sequence[Write]) -> Json:

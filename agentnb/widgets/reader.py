@@ -7,7 +7,6 @@ from typing import Any
 from agentnb.analysis import turns, words
 from agentnb.analysis.subject import Place, Subject
 from agentnb.analysis.tree import Point, tree
-from agentnb.core.log.nodes import Node
 from agentnb.widgets.payloads import Json, Payloads
 
 PARTS = ("tree", "panel", "timeline", "compare")
@@ -23,7 +22,6 @@ class Reader:
         self.points: list[Point] = []
         self._extra: dict[str, Place] = {}
         self._places: dict[str, Place] = {}
-        self._rounds: dict[str, Node] = {}
         self._children: list[list[int]] = []
         self._indexes: dict[str, int] = {}
         for place in subject.focus:
@@ -93,13 +91,12 @@ class Reader:
             chain([place], turns.turns_before(place)), count * (place.node.turn >= 0)
         ):
             layout = turns.turn_at(end)
-            self._rounds |= {str(round.node.id): round.node for round in layout.rounds}
             self.name(Place(place.branch, layout.before))
             found.append(self.payloads.turn(layout) | {"id": self.name(end)})
         return found[::-1]
 
     def call(self, round: str, position: int) -> Json:
-        return self.payloads.call(self._rounds[round], position)
+        return self.payloads.call(self.payloads.rounds[round][0], position)
 
     def group(self, id: str) -> list[str]:
         """The ends of the branches that part at the fork nearest to a place."""

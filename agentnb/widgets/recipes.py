@@ -17,21 +17,21 @@ def decisions(made: Sequence[Decision]) -> str:
 
 def expression(run: Any) -> str:
     """An expression for a run, which still gives that run after its conversation has moved."""
-    handles = list(_handles())
-    for name, handle in handles:
+    for name, handle in _handles():
         if handle == run:
             return name
     conversation = run.conversation
     kind = "pauses" if run.status == "paused" else "runs"
     found = getattr(conversation, kind)
     return (
-        f"{_conversation(conversation, handles)}.{kind}[{found.index(run)}]"
+        f"{conversation_expression(conversation)}.{kind}[{found.index(run)}]"
         if run in found
         else "run"
     )
 
 
-def _conversation(conversation: Any, handles: list[tuple[str, Any]]) -> str:
+def conversation_expression(conversation: Any) -> str:
+    handles = list(_handles())
     for name, handle in handles:
         if _kind(handle) == "Agent" and (handle._config, handle.store) == (
             conversation._config,

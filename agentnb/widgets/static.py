@@ -86,8 +86,12 @@ def _rest(count: int) -> str:
 
 
 def _next_step(end: Node) -> str:
-    if end.stop.pause != "approval":
+    if end.stop.status == "error":
+        return "<p>Go on from here with <code>.resume(Retry())</code>.</p>"
+    if end.stop.pause is None:
         return ""
+    if end.stop.pause != "approval":
+        return "<p>Go on with <code>.resume(Retry())</code> or <code>.resume(Proceed())</code>.</p>"
     return (
         "<p>Decide with <code>.resume(Approve())</code>, or try several decisions with "
         "<code>.compare(yes=Approve(), no=Reject())</code>.</p>"

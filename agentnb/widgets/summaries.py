@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from agentnb.analysis import words
 from agentnb.analysis.differences import differences
+from agentnb.analysis.scopes import unnested
 from agentnb.core import gating
 from agentnb.core.config import Config
-from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn
+from agentnb.core.log.entries import Answer, Barrier, Gated, Resumed, Stop, Turn
 from agentnb.core.log.nodes import Node
+from agentnb.core.pauses import Waiter, waiters
 from agentnb.core.records import Status
 from agentnb.core.values.patches import MISSING
 
@@ -25,7 +27,7 @@ class Line(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
-        return self.kind in ("user", "model", "failed", "...")
+        return self.kind in ("user", "model", "answer", "failed", "...")
 
 
 def story(start: Node, end: Node, config: Config | None = None) -> list[Line]:
@@ -38,18 +40,23 @@ def story(start: Node, end: Node, config: Config | None = None) -> list[Line]:
 
 def waiting(pause: Node, config: Config | None = None) -> list[Line]:
     """The calls that a pause waits on. A person decides on these, so they are shown at length."""
-    calls = gating.waiting_calls(config, pause) if pause.paused else ()
-    return _capped(Line("waiting", words.call_in_full(c.name, c.args)) for c in calls)
+    found = waiters(config, pause)
+    return _capped(Line("waiting", words.call_in_full(w.name, w.call.args), _why(w)) for w in found)
+
+
+def _why(waiter: Waiter) -> str:
+    ending = waiter.batch.endings.get(waiter.verdict.position)
+    return ending.text if ending else ""
 
 
 def state(node: Node) -> list[Line]:
     return _capped(
-        Line("state", f"{words.line(k)} = {words.held(v)}") for k, v in node.state.items()
+        Line("state", f"{words.line(k)} = {words.held(v)}") for k, v in node.shown_state.items()
     )
 
 
 def changes(start: Node, end: Node) -> list[Line]:
-    found = differences(start.state, end.state)
+    found = differences(start.shown_state, end.shown_state)
     return _capped(Line("state", f"{words.path(path)}: {_change(*pair)}") for path, pair in found)
 
 
@@ -68,10 +75,19 @@ def _capped(lines: Iterable[Line]) -> list[Line]:
 
 def _backwards(start: Node, end: Node, config: Config | None) -> Iterator[Line]:
     yield from reversed(waiting(end, config))
-    for node in end.back():
-        if node.id == start.id:
+    undone = set()
+    for outer in end.back():
+        if outer.id == start.id:
             return
-        yield from reversed(_lines(node))
+        node, agent = unnested(outer)
+        if isinstance(node.entry, Resumed) and node.entry.undo:
+            undone.add(node.parent.parent.id)
+        lines = [] if node.id in undone else _lines(node)
+        yield from (
+            line._replace(text=agent + line.text)
+            for line in reversed(lines)
+            if not (agent and line.is_prose)
+        )
 
 
 def _lines(node: Node) -> list[Line]:
@@ -96,6 +112,8 @@ def _lines(node: Node) -> list[Line]:
                 Line(e.outcome, words.call_at(batch, i), e.text)
                 for i, e in enumerate(entry.endings)
             )
+        case Stop(text=str(text)):
+            return [Line("answer", text)]
         case Stop(status=Status.ERROR):
             return [Line("failed", entry.reason or "")]
     return []

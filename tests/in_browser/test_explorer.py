@@ -237,3 +237,31 @@ def test_a_slow_call_shows_its_timeline_growing_and_leaves_nothing(notebook):
     expect(lanes).to_have_count(0)
     assert book.output(1).inner_text().strip() == "printed"
     assert "widget" not in json.dumps(book.save().cells[1].outputs)
+
+
+def test_a_nested_call_a_failure_and_a_stop_each_have_their_buttons(notebook):
+    book = notebook(
+        DESK + "import asyncio\n"
+        "def fetch(ctx: Context):\n"
+        "    if ctx.attempt == 1: raise EnvError('The key has expired.')\n"
+        "async def hangs(): await asyncio.Event().wait()\n"
+        "script = [call('desk', task=COMPLAINT), call('fetch'), call('hangs')]\n"
+        "tools = [agent.as_tool('desk', ''), fetch, hangs]\n"
+        "run = Agent(Scripted(script), tools, on_env_error='pause').run('hi'); run"
+    ).run_all()
+    view = book.view(0)
+    expect(view.locator(".anb-call")).to_contain_text("desk/refund")
+    expect(view.locator(".anb-child .anb-lane")).to_have_count(4)
+    view.locator(".anb-child .anb-lane").first.click()
+    expect(view.locator(".anb-details")).to_contain_text("glass teapot")
+    press(view, "Resume").click()
+    expect(view.locator(".anb-call")).to_contain_text("The key has expired.")
+    press(view, "Retry").click()
+    expect(view.locator(".anb-lane", has_text="fetch")).to_contain_text("2 tries")
+    press(view, "Stop").first.click()
+    expect(view.locator("[aria-selected=true]")).to_have_attribute("data-status", "cancelled")
+    assert book.python("list(run.conversation.frames.calls.outcome[:3])") == [
+        "ok",
+        "ok",
+        "cancelled",
+    ]

@@ -19,7 +19,7 @@ from agentnb.analysis.plots import style
 from agentnb.analysis.plots.lettering import literal
 from agentnb.analysis.plots.style import XY
 from agentnb.analysis.subject import Place, Subject, subject_of
-from agentnb.core.log.entries import Barrier, Seed
+from agentnb.core.log.entries import Barrier, Resumed, Seed
 from agentnb.core.log.nodes import ROOT
 from agentnb.core.values.frozen import FrozenDict
 from agentnb.core.values.snapshot import Held, hand_out
@@ -99,6 +99,8 @@ def _sample(places: Sequence[Place]) -> tuple[dict[int, _Sample], list[int | Non
         _, rounds, state = samples.get(node.id, _Sample(None, 0, ROOT.state))
         for node in reversed(fresh):
             state = node.state_given(state)
+            if isinstance(node.entry, Resumed) and node.entry.undo:  # that round is done again
+                rounds -= isinstance(node.parent.parent.entry, Barrier)
             if isinstance(node.entry, Barrier | Seed):
                 rounds += isinstance(node.entry, Barrier)
                 samples[node.id], last = _Sample(last, rounds, state), node.id

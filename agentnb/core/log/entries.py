@@ -4,22 +4,25 @@ A turn reads:
 
     Turn  Seed?  ( Answer  Gated  [ Stop(paused)  Resumed  Gated ]*  Barrier )*  Answer  Stop
 
+A batch that pauses after it has begun has a `Hold`, and a sub-agent's entries are `Nested` in its
+parent's open batch.
+
 Times named `at` are seconds since the epoch. Every time is None in an imported transcript.
 """
 
 import hashlib
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from agentnb.core.records import Outcome, Status, Usage
 from agentnb.core.values.packing import Packed, from_bytes
 from agentnb.core.values.patches import Patch
-from agentnb.core.values.snapshot import Held, freeze
+from agentnb.core.values.snapshot import freeze
 
 PauseKind = Literal["approval", "environment", "interrupted"]
-DecisionName = Literal["approve", "reject", "reply", "pause"]
+DecisionName = Literal["approve", "reject", "reply", "pause", "retry", "proceed"]
 Decider = Literal["gate", "reviewer"]
 ErrorClass = Literal["semantic", "transient", "environment", "policy"]
 
@@ -35,7 +38,7 @@ class Initial:
         return hashlib.sha256(self.body).digest()
 
     @cached_property
-    def value(self) -> Held:
+    def value(self) -> Any:
         return freeze(from_bytes(self.body))
 
 
@@ -53,7 +56,10 @@ class Asked(_Stored, frozen=True):
 
 
 class Verdict(_Stored, frozen=True):
-    """Where one call stands. A later verdict on a position replaces the earlier one."""
+    """Where one call stands. A later verdict on a position replaces the earlier one.
+
+    "retry" and "proceed" instead settle the call's open ending.
+    """
 
     position: int
     decision: DecisionName = "approve"
@@ -78,6 +84,10 @@ class Ending(_Stored, frozen=True):
     error_class: ErrorClass | None = None
     traceback: str | None = None
     note: str | None = None  # added to the text that the model reads
+    open: bool = False  # Retry() would run it again
+    lag: float = 0.0  # seconds that the batch had been paused for when it started
+    ran: Packed = None  # the arguments, if a filter changed them
+    drafts: tuple[str, ...] = ()  # the writes that are folded as patches
 
 
 class Step(_Stored, frozen=True):
@@ -86,7 +96,8 @@ class Step(_Stored, frozen=True):
     position: int
     slot: str
     reduced: bool  # if not, the slot took the write as it was
-    patch: Patch = None  # from the slot's value before this step to the reducer's result
+    patch: Patch = None  # from the slot's value before this step to its value after
+    overwrote: tuple[int, ...] = ()  # the calls whose writes it replaced, in whole or in part
 
 
 class Seed(_Stored, frozen=True, tag=0):
@@ -102,6 +113,7 @@ class Turn(_Stored, frozen=True, tag=1):
     text: str | None  # None: an imported transcript began with the assistant
     at: float | None = None
     owner: int = 0  # names the open store that runs the turn
+    said: bool = True  # if not, it joins the history only if the turn's filters pass it on
 
 
 class Answer(_Stored, frozen=True, tag=2):
@@ -141,13 +153,16 @@ class Stop(_Stored, frozen=True, tag=5):
     reason: str | None = None  # of the error, or of the pause
     pause: PauseKind | None = None
     traceback: str | None = None
+    text: str | None = None  # the turn's answer, if it is not the model's last words
 
 
 class Resumed(_Stored, frozen=True, tag=6):
-    """A pause is taken."""
+    """A pause is taken, or a failed turn is retried."""
 
     at: float
-    owner: int
+    owner: int = 0
+    how: DecisionName | None = None  # "retry" or "proceed", where there may be no call to decide on
+    undo: bool = False  # the entry before the Stop, a failed barrier or a cut-off reply, is void
 
 
 class System(_Stored, frozen=True, tag=7):
@@ -162,4 +177,42 @@ class Rollback(_Stored, frozen=True, tag=8):
     to: int
 
 
-Entry = Seed | Turn | Answer | Gated | Barrier | Stop | Resumed | System | Rollback
+class Hold(_Stored, frozen=True, tag=9):
+    """The open batch reaches its barrier and stays open, with what has ended so far."""
+
+    endings: dict[int, Ending]
+    steps: tuple[Step, ...] = ()  # the fold of those, which only a paused run shows
+    at: float | None = None
+    seconds: float | None = None
+    serial: bool = False
+    delegated: dict[int, Ending] = {}  # the time so far of calls whose sub-agents wait
+
+
+class Said(_Stored, frozen=True, tag=10):
+    """A turn filter puts a message in the history. The count of rounds to `max_rounds` restarts."""
+
+    role: Literal["user", "assistant"]
+    text: str
+
+
+class Nested(_Stored, frozen=True, tag=11):
+    """The next entry of the sub-agent at one position of the open batch."""
+
+    position: int
+    entry: "Entry"
+
+
+Entry = (
+    Seed
+    | Turn
+    | Answer
+    | Gated
+    | Barrier
+    | Stop
+    | Resumed
+    | System
+    | Rollback
+    | Hold
+    | Said
+    | Nested
+)

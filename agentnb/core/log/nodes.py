@@ -1,7 +1,10 @@
 """What the entries add up to. Running a turn and reading a file both build their history here."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
 
 from agentnb.core.history import History
 from agentnb.core.log.entries import (
@@ -11,7 +14,10 @@ from agentnb.core.log.entries import (
     Ending,
     Entry,
     Gated,
+    Hold,
+    Nested,
     Resumed,
+    Said,
     Seed,
     Stop,
     System,
@@ -25,20 +31,41 @@ from agentnb.core.values.patches import MISSING, Patch, Put, apply
 from agentnb.core.values.snapshot import Held, Later, freeze, hand_out_each
 
 
-class Batch(NamedTuple):
-    """The calls of one model reply, while they have no results."""
+@dataclass(slots=True)
+class Batch:
+    """The calls of one model reply, while they have no results. It is replaced, never edited."""
 
     id: int  # that of the reply's node, so forks share it
     round: int
     calls: tuple[Asked, ...]
     verdicts: Mapping[int, Verdict]  # the latest, by position
+    endings: Mapping[int, Ending]  # those that stand, if the batch was held
+    earlier: Mapping[int, Ending]  # of calls that are to run again, or to go on
+    children: "Mapping[int, Node]"  # how far each sub-agent has come
+    hold: Hold | None = None
+
+    @classmethod
+    def opened(cls, id: int, round: int, calls: tuple[Asked, ...]) -> "Batch":
+        return cls(id, round, calls, EMPTY, EMPTY, EMPTY, EMPTY)
 
     @property
     def waiting(self) -> list[int]:
         return [i for i, verdict in self.verdicts.items() if verdict.decision == "pause"]
 
+    @property
+    def due(self) -> list[int]:
+        """The calls that are to run now: none, until all have been decided."""
+        if len(self.verdicts) < len(self.calls) or self.waiting:
+            return []
+        return [
+            i
+            for i, verdict in self.verdicts.items()
+            if verdict.decision == "approve" and verdict.problem is None and i not in self.endings
+            if not (i in self.children and self.children[i].paused)
+        ]
+
     def proposed(self, verdict: Verdict) -> Packed:
-        """The arguments that a gate or a reviewer was shown."""
+        """The arguments as the model gave them, validated."""
         return self.calls[verdict.position].args if verdict.shown is None else verdict.shown
 
     def given(self, verdict: Verdict) -> Packed:
@@ -49,6 +76,24 @@ class Batch(NamedTuple):
         verdict = self.verdicts.get(position)
         return self.calls[position].args if verdict is None else self.given(verdict)
 
+    def decided(self, made: list[Verdict]) -> "Batch":
+        verdicts, endings, earlier = dict(self.verdicts), dict(self.endings), dict(self.earlier)
+        for verdict in made:
+            if (i := verdict.position) in endings and verdict.decision == "proceed":
+                endings[i] = msgspec.structs.replace(endings[i], open=False)
+            elif verdict.decision == "retry":
+                earlier[i] = endings.pop(i)
+            else:
+                verdicts[i] = verdict
+        return Batch(
+            self.id, self.round, self.calls, verdicts, endings, earlier, self.children, self.hold
+        )
+
+    def held(self, hold: Hold) -> "Batch":
+        return replace(
+            self, endings=hold.endings, earlier={**self.earlier, **hold.delegated}, hold=hold
+        )
+
 
 class Node:
     """An entry in its place in the tree, with the conversation as it stood just after it."""
@@ -56,6 +101,7 @@ class Node:
     __slots__ = (
         "_state",
         "batch",
+        "budget_from",
         "entry",
         "history",
         "id",
@@ -74,6 +120,7 @@ class Node:
     history: History
     turn: int  # counted from 0; -1 before the first
     rounds: int  # batches so far in this turn
+    budget_from: int  # the round from which `max_rounds` counts
     batch: Batch | None
     text: str  # the model's latest in this turn
     lasting: frozenset[str]  # slots that outlive a turn
@@ -87,7 +134,7 @@ class Node:
         node.id, node.parent, node.entry, node._state = id, self, entry, _change(state, self, entry)
         node.history, node.turn, node.rounds = self.history, self.turn, self.rounds
         node.batch, node.text, node.lasting = self.batch, self.text, self.lasting
-        node.system, node.owner = self.system, self.owner
+        node.system, node.owner, node.budget_from = self.system, self.owner, self.budget_from
         node._take(entry)
         if self.owner is not None:
             self._state = None  # a long turn would otherwise keep every version of every slot
@@ -98,27 +145,54 @@ class Node:
             case Answer(text=str(text)):
                 self.history, self.text = self.history._plus([_reply(entry, text)], 1), text
                 if entry.calls:
-                    self.batch = Batch(self.id, self.rounds, entry.calls, EMPTY)
+                    self.batch = Batch.opened(self.id, self.rounds, entry.calls)
                     self.rounds += 1
             case Gated() if batch := self.batch:
-                verdicts = {**batch.verdicts, **{v.position: v for v in entry.verdicts}}
-                self.batch = Batch(batch.id, batch.round, batch.calls, verdicts)
+                self.batch = batch.decided(entry.verdicts)
             case Barrier() if batch := self.batch:
                 pairs = zip(batch.calls, entry.endings, strict=True)
                 results = [_result(call, ending, self.parent) for call, ending in pairs]
                 self.history, self.batch = self.history._plus(results), None
             case Stop():
-                self.owner = None
+                self.owner, self.text = None, self.text if entry.text is None else entry.text
             case Turn():
                 self.turn, self.rounds, self.text, self.owner = self.turn + 1, 0, "", entry.owner
-                if entry.text is not None:
+                self.budget_from = 0
+                if entry.text is not None and entry.said:
                     self.history = self.history._plus([Message("user", entry.text)])
             case Resumed():
                 self.owner = entry.owner
+                if entry.undo:
+                    self._undo(self.parent.parent)
+            case Hold() if batch := self.batch:
+                self.batch = batch.held(entry)
+            case Nested(position) if batch := self.batch:
+                child = batch.children.get(position, ROOT).then(self.id, entry.entry)
+                self.batch = replace(batch, children={**batch.children, position: child})
+            case Said(role, text):
+                self.history = self.history._plus([Message(role, text)], role == "assistant")
+                self.budget_from = self.rounds
             case Seed():
                 self.lasting = self.lasting.difference(entry.values).union(entry.lasting)
             case System():
                 self.system = f"{self.system}\n\n{entry.text}" if self.system else entry.text
+
+    def _undo(self, void: "Node") -> None:
+        """Stand as before that node. The calls that a barrier ended well keep their endings."""
+        before, entry = void.parent, void.entry
+        self.history, self.batch, self.text = before.history, before.batch, before.text
+        if before.batch and isinstance(entry, Barrier):
+            endings = dict(enumerate(entry.endings))
+            self.batch = before.batch.held(
+                Hold(endings, entry.steps, entry.at, entry.seconds, entry.serial)
+            )
+
+    @property
+    def shown_state(self) -> FrozenDict:
+        """As `state`, but at a held batch with the writes so far, and not as the batch sees it."""
+        return (
+            _folded(self.batch.hold, self.state) if self.batch and self.batch.hold else self.state
+        )
 
     @property
     def state(self) -> FrozenDict:
@@ -159,7 +233,7 @@ class Node:
 ROOT = Node()
 ROOT.id, ROOT.parent, ROOT.entry, ROOT._state = 0, ROOT, Seed({}, []), EMPTY
 ROOT.history, ROOT.turn, ROOT.rounds, ROOT.batch, ROOT.text = History(), -1, 0, None, ""
-ROOT.lasting, ROOT.system, ROOT.owner = frozenset(), None, None
+ROOT.lasting, ROOT.system, ROOT.owner, ROOT.budget_from = frozenset(), None, None, 0
 
 
 def written(ending: Ending, snapshot: Mapping[str, Held]) -> dict[str, Held]:
@@ -168,7 +242,9 @@ def written(ending: Ending, snapshot: Mapping[str, Held]) -> dict[str, Held]:
     return {slot: apply(snapshot.get(slot, MISSING), patch) for slot, patch in patches.items()}
 
 
-def replay(barrier: Barrier, snapshot: Mapping[str, Held]) -> Iterator[tuple[int, str, Held]]:
+def replay(
+    barrier: Barrier | Hold, snapshot: Mapping[str, Held]
+) -> Iterator[tuple[int, str, Held]]:
     """Yield (position, slot, value after) for each step of a fold. No reducer is called."""
     state = dict(snapshot)
     for step in barrier.steps:
@@ -180,10 +256,16 @@ def replay(barrier: Barrier, snapshot: Mapping[str, Held]) -> Iterator[tuple[int
         yield step.position, step.slot, state[step.slot]
 
 
+def _folded(barrier: Barrier | Hold, state: FrozenDict) -> FrozenDict:
+    return FrozenDict(state | {slot: after for _, slot, after in replay(barrier, state)})
+
+
 def _change(state: FrozenDict, before: Node, entry: Entry) -> FrozenDict:
     match entry:
         case Barrier() if entry.steps:
-            return FrozenDict(state | {slot: after for _, slot, after in replay(entry, state)})
+            return _folded(entry, state)
+        case Resumed(undo=True):
+            return before.parent.parent.state
         case Turn() if state:
             return FrozenDict({slot: v for slot, v in state.items() if slot in before.lasting})
         case Seed():

@@ -9,9 +9,7 @@ from agentnb.core.text import clean
 from agentnb.core.values.packing import pack
 
 
-def answer_of(
-    reply: object, model: str | None = None, at: float | None = None, seconds: float | None = None
-) -> Answer:
+def answer_of(reply: object) -> Answer:
     """Check a model's reply and copy it, since what the log cannot read back it must not take."""
     if not (
         isinstance(reply, Message)
@@ -26,12 +24,9 @@ def answer_of(
     return Answer(
         clean(reply.text or ""),
         () if reply.cut_off else tuple(map(_asked, reply.calls)),
-        model,
-        at,
-        seconds,
-        None if reply.usage is None else _usage(*reply.usage),
-        clean(str(reply.cut_off)) if reply.cut_off else None,
-        None if reply.native is None else pack(dict(reply.native)),
+        usage=None if reply.usage is None else usage_of(*reply.usage),
+        cut_off=clean(str(reply.cut_off)) if reply.cut_off else None,
+        native=None if reply.native is None else pack(dict(reply.native)),
     )
 
 
@@ -65,6 +60,6 @@ def _asked(call: object) -> Asked:
     return Asked(clean(call.name), pack(call.args), clean(str(call.id or "")), unparsed)
 
 
-def _usage(read: int | None, written: int | None, cost: float | None) -> Usage:
+def usage_of(read: int | None, written: int | None, cost: float | None) -> Usage:
     tokens = [None if count is None else int(count) for count in (read, written)]
     return Usage(tokens[0], tokens[1], None if cost is None else float(cost))

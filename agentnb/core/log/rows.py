@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from agentnb.core.errors import StoreError
 from agentnb.core.log.database import Database
-from agentnb.core.log.entries import Entry, Initial, Seed
+from agentnb.core.log.entries import Entry, Initial, Nested, Seed
 
 NUMBER_BITS = 32  # an entry's id is its conversation's key, then its number there
 _INLINE_BYTES = 128
@@ -35,7 +35,9 @@ _encode = msgpack.Encoder(enc_hook=_encode_initial).encode
 def write(database: Database, id: int, entries: Sequence[Entry]) -> None:
     """Commit entries as one row, or raise Conflict."""
     row = "INSERT INTO log VALUES (?, ?)", (id, _encode(entries))
-    seeded = [value for e in entries if type(e) is Seed for value in e.values.values()]
+    seeded = [
+        value for e in map(_innermost, entries) if type(e) is Seed for value in e.values.values()
+    ]
     if not (large := [value for value in seeded if len(value.body) > _INLINE_BYTES]):
         database.insert(*row)
         return
@@ -47,6 +49,10 @@ def write(database: Database, id: int, entries: Sequence[Entry]) -> None:
                 database.insert("INSERT INTO initials VALUES (?, ?)", (value.digest, value.body))
             use = split_id(id)[0], value.digest
             database.insert("INSERT OR IGNORE INTO uses VALUES (?, ?)", use)
+
+
+def _innermost(entry: Entry) -> Entry:
+    return _innermost(entry.entry) if type(entry) is Nested else entry
 
 
 def decoder(database: Database) -> "msgpack.Decoder[list[Entry]]":

@@ -2,11 +2,10 @@
 
 import os
 import threading
-import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,10 @@ import msgspec
 from agentnb.core.errors import ConversationBusy, NoSuchConversation, StoreError
 from agentnb.core.log import rows
 from agentnb.core.log.database import Conflict, Database
-from agentnb.core.log.entries import Entry, Rollback, Stop
+from agentnb.core.log.entries import Entry, Rollback
+from agentnb.core.log.interruptions import interruption
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.presence import Presence, is_alive
-from agentnb.core.records import Status
 
 KEPT_BRANCHES = 256  # stay in memory though no handle holds them
 ROW_ENTRIES = 256  # an import is split into rows, since SQLite handles a row in one piece
@@ -71,6 +70,8 @@ class Timeline:
         """Add a conversation, with its first entries. A taken `id` raises Conflict."""
         with self.lock:
             self.database.check_in_place()
+            if parent and base.id >= parent.next_id:  # an interruption that is not in the file yet
+                self.head(parent, to_write=True)
             if not entries:
                 return self._keep(self._insert(id, label, parent, base))
             with self.database.transaction():
@@ -109,16 +110,28 @@ class Timeline:
         with self.lock:
             return self.database.query("SELECT total_changes(), * FROM pragma_data_version")
 
-    def head(self, branch: Branch) -> Node:
+    def head(self, branch: Branch, *, to_write: bool = False) -> Node:
         """The branch's newest node. A turn whose process died is first marked as interrupted."""
         with self.lock:
             self._refresh(branch)
             while (owner := branch.head.owner) is not None and not self._is_running(branch, owner):
-                self._mark_interrupted(branch)
+                entries = interruption(branch.head)
+                try:
+                    self.append(branch, *entries)
+                except Conflict:  # it finished after all, or another reader marked it
+                    self._refresh(branch)
+                except (
+                    StoreError
+                ):  # the file is read-only or the disk is full, and can still be read
+                    if to_write:
+                        raise
+                    return reduce(
+                        lambda n, e: n.then(*e), enumerate(entries, branch.next_id), branch.head
+                    )
             return branch.head
 
     def head_at_rest(self, branch: Branch) -> Node:
-        if (head := self.head(branch)).owner is not None:
+        if (head := self.head(branch, to_write=True)).owner is not None:
             raise busy(branch)
         return head
 
@@ -137,7 +150,7 @@ class Timeline:
 
     def prune(self, branch: Branch) -> None:
         with self.lock:
-            self.head(branch)
+            self.head(branch, to_write=True)
             with self.database.transaction():
                 self._refresh(branch)
                 if branch.head.owner is not None:
@@ -248,16 +261,6 @@ class Timeline:
         if self._presence and (owner, os.getpid()) == (self._presence.owner, self._presence.pid):
             return bool(branch.writers)
         return is_alive(self.database.path, owner)
-
-    def _mark_interrupted(self, branch: Branch) -> None:
-        reason = "The process that ran this turn stopped before the turn did."
-        stop = Stop(Status.PAUSED, time.time(), reason, "interrupted")
-        if self.database.read_only:
-            self._extend(branch, [stop])
-            return
-        with suppress(Conflict):  # it finished after all, or another reader marked it
-            self.append(branch, stop)
-        self._refresh(branch)
 
     def _damaged(self, id: str, why: str) -> StoreError:
         return StoreError(

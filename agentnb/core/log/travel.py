@@ -64,6 +64,10 @@ def rewind(timeline: Timeline, branch: Branch, end: Node, round: int, label: str
     return timeline.create(None, label, branch, asked, [Gated(_undecided(decided.batch)), stop])
 
 
+def turn_opening(node: Node) -> Node:
+    return next(n for n in node.back() if type(n.entry) is Turn)
+
+
 def is_index(value: object, length: int) -> bool:
     return not isinstance(value, bool) and hasattr(value, "__index__") and value in range(length)
 

@@ -1,11 +1,12 @@
-"""The pen that a running turn writes its conversation with."""
+"""The pens that running turns write with."""
 
+import asyncio
 from collections.abc import Mapping
 from contextvars import ContextVar
 from time import perf_counter
 
-from agentnb.core.log.entries import Entry
-from agentnb.core.log.nodes import Node
+from agentnb.core.log.entries import Entry, Nested
+from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch, Timeline
 from agentnb.core.parallel import Job
 
@@ -13,29 +14,40 @@ from agentnb.core.parallel import Job
 watched: ContextVar["dict[Writer, Branch] | None"] = ContextVar("watched", default=None)
 
 
-class Writer:
-    """Adds entries after a branch's head, and commits them in groups.
+class Pen:
+    """Adds entries after `node`. Views read `since` and `jobs` to show how far a turn has come."""
 
-    Make it while holding the timeline's lock. Until it is closed, the turn counts as running, and
-    views read `node`, `since` and `jobs` to show how far it has come.
-    """
-
-    def __init__(self, timeline: Timeline, branch: Branch) -> None:
-        self.owner = timeline.owner()
-        self.node = branch.head
-        self.since = perf_counter()  # when the current request or batch began
-        self.jobs: Mapping[int, Job] = {}  # of the running batch, by position
-        self._timeline, self._branch = timeline, branch
-        self._next_id = branch.next_id
-        self._pending: list[Node] = []
-        self._watched = watched.get()
-        branch.writers.append(self)
-        if self._watched is not None:
-            self._watched[self] = branch
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.begin({})
 
     def begin(self, jobs: Mapping[int, Job]) -> None:
         """Note that a batch starts or, with no jobs, a model request."""
         self.since, self.jobs = perf_counter(), jobs
+
+    def add(self, entry: Entry) -> Node:
+        raise NotImplementedError
+
+    def commit(self) -> None:
+        """Make what was added durable, as one transaction. If that fails, it stays pending."""
+        raise NotImplementedError
+
+
+class Writer(Pen):
+    """Writes a branch. Make it while holding the timeline's lock; until closed, it is running."""
+
+    def __init__(self, timeline: Timeline, branch: Branch) -> None:
+        super().__init__(branch.head)
+        self.owner = timeline.owner()
+        self.was_stopped = False
+        self._timeline, self._branch = timeline, branch
+        self._next_id = branch.next_id
+        self._pending: list[Node] = []
+        self._task = asyncio.current_task()
+        self._watched = watched.get()
+        branch.writers.append(self)
+        if self._watched is not None:
+            self._watched[self] = branch
 
     def add(self, entry: Entry) -> Node:
         self.node = self.node.then(self._next_id, entry)
@@ -44,13 +56,45 @@ class Writer:
         return self.node
 
     def commit(self) -> None:
-        """Make what was added durable, as one transaction. If that fails, it stays pending."""
         if self._pending:
             self._timeline.commit(self._branch, self._pending)
             self._pending = []
 
+    def stop(self) -> None:
+        """Cancel the turn, from any thread."""
+        if task := self._task:
+            task.get_loop().call_soon_threadsafe(self._cancel)
+
     def close(self) -> None:
+        self._task = None
         with self._timeline.lock:
             self._branch.writers.remove(self)
         if self._watched is not None:
             del self._watched[self]
+
+    def _cancel(self) -> None:
+        if self._task and not self.was_stopped:
+            self.was_stopped = self._task.cancel()
+
+
+class NestedPen(Pen):
+    """Writes a sub-agent's turn into its parent's open batch."""
+
+    def __init__(self, parent: Pen, position: int) -> None:
+        assert parent.node.batch is not None
+        super().__init__(parent.node.batch.children.get(position, ROOT))
+        self._parent, self._position, self._jobs = parent, position, parent.jobs
+
+    @property
+    def _is_attached(self) -> bool:
+        """A child that outlives its batch, after a second interrupt, must not write on."""
+        return self._parent.jobs is self._jobs
+
+    def add(self, entry: Entry) -> Node:
+        batch = self._parent.add(Nested(self._position, entry)).batch if self._is_attached else None
+        self.node = batch.children[self._position] if batch else self.node.then(0, entry)
+        return self.node
+
+    def commit(self) -> None:
+        if self._is_attached:
+            self._parent.commit()

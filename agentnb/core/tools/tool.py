@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, TypedDict, Unpack, cast, overload
 
 from agentnb.core.context import Context
+from agentnb.core.failures import Backoff
 from agentnb.core.tools.parameters import Arguments, context_names, positional_names
 from agentnb.core.values.packing import Packed, pack, to_bytes, unpack
 from agentnb.core.values.snapshot import freeze
@@ -17,6 +18,8 @@ class ToolOptions(TypedDict, total=False):
     serial: bool
     timeout: float | None
     external: bool
+    retry: bool | Backoff | None
+    return_direct: bool
 
 
 class Tool:
@@ -27,7 +30,12 @@ class Tool:
         serial: Any batch with this tool in it runs one call at a time, in order.
         timeout: Seconds allowed per call, in place of the agent's `tool_timeout`.
         external: It acts on the real world, so forks may not run it.
+        retry: How a transient failure is tried again, if it is. True is `Backoff()`.
+        return_direct: Its result, if it succeeds, ends the turn as the answer.
     """
+
+    agent: Any = None  # the Config of the sub-agent that it stands for
+    asks = False  # its calls always wait for a Reply
 
     def __init__(
         self,
@@ -39,6 +47,8 @@ class Tool:
         serial: bool = False,
         timeout: float | None = None,
         external: bool = False,
+        retry: bool | Backoff | None = None,
+        return_direct: bool = False,
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"A tool needs a name, not {name!r}.")
@@ -48,7 +58,10 @@ class Tool:
         functools.update_wrapper(self, function, updated=())
         self.function, self.name, self.description = function, name, description
         self.serial, self.timeout, self.external = serial, timeout, external
-        self.arguments = arguments
+        if not isinstance(retry, bool | Backoff | None):
+            raise TypeError(f"retry is True or Backoff(retries, delay), not {retry!r}.")
+        self.retry = Backoff() if retry is True else retry or None
+        self.return_direct, self.arguments = return_direct, arguments
         schema = pack(arguments.schema)
         self.parameters: Mapping[str, Any] = freeze(schema)
         self.checksum = zlib.crc32(to_bytes(schema)) or 1
@@ -65,9 +78,11 @@ class Tool:
         inherited = _options_beneath(function) | options
         if isinstance(function, Tool):
             name = name or function.name
-            return cls(
+            same = cls(
                 function.function, name, function.description, function.arguments, **inherited
             )
+            same.agent, same.asks = function.agent, function.asks
+            return same
         signature = Signature(function, name)
         return cls(function, signature.name, signature.description, signature, **inherited)
 
@@ -122,7 +137,7 @@ def tool(
     name: str | None = None,
     **options: Unpack[ToolOptions],
 ) -> Tool | Callable[[Callable[..., Any]], Tool]:
-    """Turn a function into a tool: `@tool`, or `@tool(name=, serial=, timeout=, external=)`."""
+    """Turn a function into a tool: `@tool`, or `@tool(name=, serial=, ...)`."""
     if function is None:
         return functools.partial(Tool.from_function, name=name, **options)
     return Tool.from_function(function, name, **options)

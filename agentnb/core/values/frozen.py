@@ -49,3 +49,15 @@ class FrozenSet(set[Any]):
 
 
 EMPTY = FrozenDict()
+
+
+class EditableDict(dict[Any, Any]):
+    """Marks a draft's dict, which is stored as the plain one that it stands for."""
+
+    __slots__ = ()
+
+
+class EditableList(list[Any]):
+    """Marks a draft's list."""
+
+    __slots__ = ()

@@ -11,7 +11,14 @@ from msgspec import msgpack
 from agentnb.core.errors import UnstorableError
 from agentnb.core.limits import MAX_DEPTH
 from agentnb.core.values import objects
-from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
+from agentnb.core.values.frozen import (
+    EMPTY,
+    EditableDict,
+    EditableList,
+    FrozenDict,
+    FrozenList,
+    FrozenSet,
+)
 from agentnb.core.values.kinds import kind_of, kind_tagged
 from agentnb.core.values.objects import Classes
 
@@ -35,12 +42,12 @@ def pack(value: Any, classes: Classes = EMPTY, depth: int = 0) -> Packed:
     if cls in _AS_IS:
         return value
     depth = deeper(depth)
-    if cls is dict or isinstance(value, FrozenDict):
+    if cls is dict or isinstance(value, FrozenDict | EditableDict):
         if all(map(is_text, value)):
             return {key: pack(item, classes, depth) for key, item in value.items()}
         return ["dict", [[pack(part, classes, depth) for part in pair] for pair in value.items()]]
-    if cls in _SEQUENCES:
-        return [_SEQUENCES[cls], [pack(item, classes, depth) for item in value]]
+    if cls in _SEQUENCES or isinstance(value, EditableList):
+        return [_SEQUENCES.get(cls, "list"), [pack(item, classes, depth) for item in value]]
     if cls in _SETS:  # sorted, so that equal sets are stored once
         return [_SETS[cls], sorted([pack(item, classes, depth) for item in value], key=to_bytes)]
     if kind := kind_of(cls):

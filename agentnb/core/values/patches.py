@@ -11,7 +11,14 @@ from typing import Any
 
 import msgspec
 
-from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
+from agentnb.core.values.frozen import (
+    EMPTY,
+    EditableDict,
+    EditableList,
+    FrozenDict,
+    FrozenList,
+    FrozenSet,
+)
 from agentnb.core.values.objects import Classes
 from agentnb.core.values.packing import Packed, deeper, from_bytes, pack, same, to_bytes
 from agentnb.core.values.snapshot import Held, Mixed, Sealed, any_sealed, freeze, unwrap
@@ -113,10 +120,11 @@ def apply(old: Held, patch: Patch) -> Held:
             return freeze(value)
         case Edit(changed, removed):
             fresh = _apply_by_key(unwrap(old), changed)
-            items = unwrap(old) | fresh
+            items = FrozenDict(unwrap(old))  # edited before anyone sees it, to copy it only once
+            dict.update(items, fresh)
             for key in removed:
-                del items[freeze(key)]
-            return _wrap(FrozenDict(items), old, fresh.values())
+                dict.__delitem__(items, freeze(key))
+            return _wrap(items, old, fresh.values())
         case Pick(kept):
             fresh = _apply_by_key(unwrap(old), kept)
             return _wrap(FrozenDict(fresh), None, fresh.values())
@@ -129,7 +137,9 @@ def apply(old: Held, patch: Patch) -> Held:
 
 
 def _plain_type(value: Any) -> type:
-    return dict if isinstance(value, FrozenDict) else _THAWED.get(type(value), type(value))
+    if isinstance(value, FrozenDict | EditableDict):
+        return dict
+    return list if isinstance(value, EditableList) else _THAWED.get(type(value), type(value))
 
 
 def _diff_dict(old: FrozenDict, new: dict[Any, Any], classes: Classes, depth: int) -> Patch:
@@ -143,7 +153,7 @@ def _diff_dict(old: FrozenDict, new: dict[Any, Any], classes: Classes, depth: in
             changes.append((key, patch))
     if removed == [] and not changes:
         return None
-    if not _findable([*(removed or ()), *(key for key, _ in changes)], classes, inner):
+    if not findable([*(removed or ()), *(key for key, _ in changes)], classes, inner):
         return Put(pack(new, classes, depth))
     packed = [(pack(key), patch) for key, patch in changes]
     return Pick(packed) if removed is None else Edit(packed, [pack(key) for key in removed])
@@ -162,7 +172,7 @@ def _removed_keys(old: FrozenDict, new: dict[Any, Any], classes: Classes) -> lis
     return [key for key in old if key not in new]
 
 
-def _findable(keys: Iterable[Any], classes: Classes, depth: int) -> bool:
+def findable(keys: Iterable[Any], classes: Classes, depth: int) -> bool:
     """Will each key, once read back, find its item? NaN and users' objects will not."""
     return all(
         type(key) in _EXACT or key in {freeze(from_bytes(to_bytes(pack(key, classes, depth))))}
@@ -178,7 +188,7 @@ def _diff_set(old: FrozenSet, new: set[Any], classes: Classes, depth: int) -> Me
     removed = {member for member in old if id(member) not in after}
     if before == after or 2 * len(removed) >= len(old):
         return None
-    if not _findable([*added, *removed], classes, deeper(depth)):
+    if not findable([*added, *removed], classes, deeper(depth)):
         return None
     return Members(pack(added), pack(removed))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
 from agentnb.core.values.kinds import kind_tagged
 from agentnb.core.values.objects import Classes
-from agentnb.core.values.packing import Packed, from_bytes, to_bytes, unpack
+from agentnb.core.values.packing import Packed, from_bytes, pack, to_bytes, unpack
 
 Held = Any
 
@@ -60,6 +60,17 @@ def freeze(packed: Packed) -> Held:
         case _ if tag in ("text", "int") or (tag != "object" and not kind_tagged(tag).mutable):
             return unpack(packed)
     return Sealed(to_bytes(packed))
+
+
+def repack(value: Held) -> Packed:
+    """The inverse of `freeze`. It needs no classes, since sealed values stay packed."""
+    if type(value) is Sealed:
+        return from_bytes(value.body)
+    if type(value) is not Mixed:
+        return pack(value)
+    if type(inner := value.container) is FrozenDict:
+        return ["dict", [[pack(key), repack(item)] for key, item in inner.items()]]
+    return ["list" if type(inner) is FrozenList else "tuple", list(map(repack, inner))]
 
 
 def any_sealed(values: Iterable[Held]) -> bool:

@@ -39,7 +39,7 @@ function comparisonTable(app, found) {
   const value = (text) => (text === "(none)" ? span("anb-absent", "–") : html("code", {}, text));
   const answer = (arm) => (arm.error ? div("anb-error", longText(app, arm.error)) : arm.answer ? longText(app, arm.answer) : span("anb-absent", "–"));
   const cost = (arm) => span("anb-muted", [seconds(arm.seconds) || "not recorded", tokenText(arm.tokens)].filter(Boolean).join(" · "));
-  const table = html("table", { class: "anb-compare", style: `min-width:${120 + 150 * arms.length}px` },
+  const table = html("table", { class: "anb-compare", style: `min-width:${140 + 150 * arms.length}px` },
     html("thead", {}, html("tr", {}, html("th", {}), heads)),
     html("tbody", {},
       stepRows(found),

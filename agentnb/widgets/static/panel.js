@@ -4,6 +4,8 @@ import { button, choice, div, html, novelty, put, pythonLine, span } from "./dom
 import { statusTag } from "./marks.js";
 
 const DECISIONS = { approve: "Approve", reject: "Reject", reply: "Reply" };
+const ANSWERS = { reply: "Reply", reject: "Reject" };
+const TITLES = { environment: "Paused by a failure", interrupted: "Interrupted", error: "The turn failed" };
 const PROMPTS = { reject: "Reason, which the model is told (optional)", reply: "The text that the model gets as the result" };
 const FIRST_CALLS = 10;
 
@@ -36,7 +38,7 @@ function callForm(call, filled, changed, locked) {
     text.hidden = filled.decision === "approve";
     text.placeholder = text.ariaLabel = PROMPTS[filled.decision] ?? "";
   }
-  const decide = choice(DECISIONS, filled.decision, (decision) => {
+  const decide = choice(call.asks ? ANSWERS : DECISIONS, filled.decision, (decision) => {
     filled.decision = decision;
     show();
     text.focus();
@@ -47,7 +49,7 @@ function callForm(call, filled, changed, locked) {
   const element = div("anb-call",
     div("anb-bar", html("code", { class: "anb-title" }, call.name), about, !locked && decide),
     call.problem && div("anb-muted anb-prose", `As it stands, the model gets an error: ${call.problem}`),
-    fields, text, problem);
+    fields, call.failure && div("anb-error", call.failure), text, problem);
   function complain(message) {
     put(problem, message);
     for (const input of fields.elements) {
@@ -59,7 +61,7 @@ function callForm(call, filled, changed, locked) {
 }
 
 function decisionForm(app, pause, filled) {
-  const locked = Boolean(pause.readOnly) || pause.kind !== "approval";
+  const locked = Boolean(pause.readOnly);
   const [list, lines] = [div(""), div("")];
   const label = html("input", { type: "text", class: "anb-label-input", "aria-label": "Label of the fork", oninput: changed });
   const resume = button("", "Resume", () => act("resume"), { title: "Take the pause in this conversation" });
@@ -116,19 +118,47 @@ function decisionForm(app, pause, filled) {
   enable();
   if (!locked) check().catch(app.fail);
   app.recheck = locked ? null : changed; // a label that was free may have been taken since
-  const title = pause.kind !== "approval" ? `Paused: ${pause.kind}` : pause.taken ? "Decided here" : "Waiting for a decision";
+  const title = pause.taken ? "Decided here" : "Waiting for a decision";
   return [
     div("anb-bar", span("anb-title", title), span("anb-muted anb-prose", pause.reason), !locked && pause.calls.length > 1 && span("anb-push", all)),
     list,
-    locked ? !app.readOnly && div("anb-muted anb-why", pause.readOnly ?? "Go on with run.conversation.send(text).") : [
+    locked ? !app.readOnly && div("anb-muted anb-why", pause.readOnly) : [
       div("anb-bar anb-buttons", fork, span("anb-muted", "as"), label, span("anb-push anb-muted", pause.taken && "This conversation has moved on."), resume),
       lines,
     ],
   ];
 }
 
+/** After a failure or a crash there is nothing to edit: the choice is to run it again, or not. */
+function failureForm(app, pause) {
+  const calls = pause.calls.slice(0, FIRST_CALLS).map((call) => callForm(call, blankAnswer({}), null, true).element);
+  const ways = pause.readOnly ? [] : pause.kind === "error" ? ["retry"] : ["retry", "proceed"];
+  const rows = ways.map((way) => {
+    const line = div("anb-way-line");
+    const name = way === "retry" ? "Retry" : "Proceed";
+    const act = (how) => ({ target }) => {
+      target.disabled = true;
+      app.ask("decide", pause.id, way, "", how).then((id) => how === "resume" && app.select(id), app.fail).finally(() => (target.disabled = false));
+    };
+    app.ask("check", pause.id, way, "").then((checked) => put(line, pythonLine(checked[pause.taken ? "fork" : "resume"])), app.fail);
+    return div("anb-bar anb-way", button(way === "retry" ? "anb-primary" : "", name, act("resume"), { disabled: pause.taken }),
+      button("", `${name} on a fork`, act("fork")), line);
+  });
+  const rest = pause.calls.length - calls.length;
+  const reason = !calls.length && span("anb-muted anb-prose", pause.reason);
+  return [div("anb-bar", span("anb-title", TITLES[pause.kind]), reason), calls, rest > 0 && div("anb-muted", `and ${rest} more`), rows];
+}
+
+function stopButton(app, id, className) {
+  return button(className, "Stop", () => app.ask("stop", id).then(() => setTimeout(app.refresh, 400, true), app.fail));
+}
+
+function blankAnswer(call) {
+  return { decision: call.asks ? "reply" : "approve", text: "", edits: Object.create(null) };
+}
+
 function deedRow(app, deed) {
-  const open = deed.status !== "running" && button("anb-link", "Show", () => app.select(deed.id));
+  const open = deed.status === "running" ? stopButton(app, deed.id, "anb-link") : button("anb-link", "Show", () => app.select(deed.id));
   return div("anb-deed", statusTag(deed.status), div("", html("code", {}, deed.line), deed.error && div("anb-error", deed.error)), open);
 }
 
@@ -137,6 +167,16 @@ export function panelPart(app) {
   const element = div("anb-section anb-panel", form, log);
   const drafts = new Map(); // what has been typed, by pause
   const [isNewPause, areNewDeeds] = [novelty(), novelty()];
+
+  function draw(pause) {
+    if (pause.kind === "running") {
+      return div("anb-bar anb-way", span("anb-title", "Running"), stopButton(app, pause.id, ""), div("anb-way-line", pythonLine(pause.line)));
+    }
+    if (pause.kind !== "approval") return failureForm(app, pause);
+    if (!drafts.has(pause.id)) drafts.set(pause.id, pause.calls.map(blankAnswer));
+    return decisionForm(app, pause, drafts.get(pause.id));
+  }
+
   return {
     element,
     fetch: () => Promise.all([app.point ? app.ask("pause", app.point) : null, app.ask("deeds")]),
@@ -147,10 +187,8 @@ export function panelPart(app) {
         put(log, deeds.length > 0 && [span("anb-caps", "Your clicks, as Python"), deeds.map((deed) => deedRow(app, deed))]);
       }
       if (!isNewPause(pause)) return pause && app.recheck?.();
-      if (pause && !drafts.has(pause.id)) {
-        drafts.set(pause.id, pause.calls.map(() => ({ decision: "approve", text: "", edits: Object.create(null) })));
-      }
-      put(form, pause ? decisionForm(app, pause, drafts.get(pause.id)) : alone && span("anb-muted", "Nothing waits here."));
+      app.recheck = null;
+      put(form, pause ? draw(pause) : alone && span("anb-muted", "Nothing waits here."));
     },
   };
 }

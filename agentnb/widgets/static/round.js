@@ -46,12 +46,30 @@ function laneTrack(round, lane, axis) {
   ];
 }
 
+/** A sub-agent's rounds, on its parent's axis. Of a panel of many, each opens on a click. */
+function childRows(app, lane, outer) {
+  function rows() {
+    let clock = lane.start ?? 0;
+    return lane.child.rounds.map((round) => {
+      const [asked, begins] = [clock, clock + (round.asked ?? 0)];
+      clock = begins + (round.seconds ?? 0);
+      return roundRows(app, round, { scale: outer.scale, asked: outer.at(asked), at: (time) => outer.at(begins + time), depth: (outer.depth ?? 0) + 1 });
+    });
+  }
+  const holder = html("div", { class: "anb-child", style: `--anb-depth:${(outer.depth ?? 0) + 1}` });
+  const isOpen = outer.opensChildren !== false || lane.child.status !== "completed";
+  return put(holder, isOpen ? rows() : button("anb-link", `Show its ${plural(lane.child.rounds.length, "step")}`, () => put(holder, rows())));
+}
+
 function laneRow(app, round, position, axis) {
   const lane = round.lanes[position];
   const label = [span("anb-position", position), html("code", { title: lane.call }, lane.call), verdictChip(lane)];
   const note = [lane.outcome !== "ok" && chip(lane.outcome, lane.outcome), " ", seconds(lane.seconds)];
+  const kind = ["transient", "environment"].includes(lane.errorClass) && chip(lane.outcome, lane.errorClass);
+  label.push(kind, lane.attempts > 1 && chip("", `${lane.attempts} tries`));
   const row = timelineRow("anb-lane", label, laneTrack(round, lane, axis), note);
-  if (!app.ask) return row;
+  const child = lane.child && childRows(app, lane, axis);
+  if (!app.ask) return [row, child];
   const holder = div("");
   const key = `${round.node}/${position}`;
   async function show() {
@@ -65,7 +83,7 @@ function laneRow(app, round, position, axis) {
   Object.assign(row, { tabIndex: 0, role: "button", onclick: toggle });
   row.onkeydown = (event) => event.key === "Enter" && toggle();
   show().catch(app.fail);
-  return [row, holder];
+  return [row, holder, child];
 }
 
 /** Every lane of a wide batch, as thin bars. A click opens the call under the pointer. */
@@ -121,9 +139,11 @@ export function roundRows(app, round, axis, whatIf) {
   const request = timelineRow("anb-request", heading, [bar, tokens && span(`anb-tokens${axis.asked > 0.5 ? " anb-left" : ""}`, tokens)], [round.failed && chip("error", "failed"), " ", seconds(round.asked)]);
   const wait = hasWait(round) && timelineRow("anb-wait", `waited ${seconds(round.waited)} for a decision`, timeBar(axis.at(0), 0, null, "anb-break"), "");
   const said = round.text != null && div("anb-speech", span("anb-caps", "Model"), longText(app, round.text));
+  const told = round.said.map((text) => div("anb-speech anb-user", span("anb-caps", "Filter"), longText(app, text)));
+  axis.opensChildren = lanes.filter((lane) => lane.child).length <= 3;
   const calls = lanes.length > MOST_LANES ? wideBatch(app, round, axis) : lanes.map((_, position) => laneRow(app, round, position, axis));
   const ran = round.closed && lanes.some((lane) => lane.start != null);
   const barrier = ran && timelineRow("anb-joined", round.serial ? "barrier (ran in order)" : "barrier", timeBar(axis.at(round.seconds), 0, null, "anb-barrier anb-foot"), seconds(round.seconds));
   const fold = round.folds.length > 0 && div("anb-speech anb-fold", span("anb-caps", "Fold"), div("", foldRows(round)));
-  return div("anb-round", request, said, wait, calls, barrier, fold);
+  return div("anb-round", told, request, said, wait, calls, barrier, fold);
 }

@@ -37,8 +37,9 @@ export function turnView(app, turn, { perBatch = false, rounds = FIRST_ROUNDS, m
   return div("anb-turn",
     turn.user != null && div("anb-speech anb-user", span("anb-caps", "User"), longText(app, turn.user)),
     hidden > 0 && button("anb-link", `Show ${hidden.toLocaleString("en")} earlier rounds`, more),
-    total > 0 && !perBatch && axisRow(total),
+    total >= 0.001 && !perBatch && axisRow(total),
     rows,
+    turn.answer != null && div("anb-speech", span("anb-caps", "Answer"), longText(app, turn.answer)),
     turn.error != null && div("anb-speech anb-failure", span("anb-caps", "Error"), div("", longText(app, turn.error), trace)),
     div("anb-bar anb-muted anb-ending", statusTag(turn.status), `turn ${turn.number}`, total > 0 && !hidden && ` · ${seconds(total)}`));
 }

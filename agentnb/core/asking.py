@@ -1,0 +1,49 @@
+"""One model request, through the chat filters."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from agentnb.core.config import Config
+from agentnb.core.errors import ModelError
+from agentnb.core.log.entries import Answer
+from agentnb.core.log.replies import answer_of, usage_of
+from agentnb.core.log.writer import Pen
+from agentnb.core.onions import onion
+from agentnb.core.records import ChatRequest, Message, Usage
+
+
+async def ask_model(config: Config, log: Pen, on_text: Callable[[str], None] | None) -> None:
+    """Add the model's answer to the log, or a record of the request that failed."""
+    system = log.node.system if config.system is None else config.system
+    request = ChatRequest(log.node.history, config.tools, system, on_text)
+    used: list[Usage] = []
+
+    async def complete(request: ChatRequest) -> Message:
+        reply = await config.model.complete(request)
+        used.extend(filter(None, [getattr(reply, "usage", None)]))
+        return reply
+
+    log.begin({})
+    at, answer = time.time(), Answer(None)
+    try:
+        answer = answer_of(await onion(config.layers.chat, complete, Message)(request))
+    finally:
+        usage = answer.usage if not config.layers.chat else _sum(used)
+        seconds = time.perf_counter() - log.since
+        log.add(replace(answer, model=config.model_name, at=at, seconds=seconds, usage=usage))
+    if answer.cut_off:
+        raise ModelError(
+            f"The model's reply was cut off ({answer.cut_off}), so none of its calls was run. "
+            "If it ran out of tokens, raise the model's output limit.",
+            kind="bad_request",
+        )
+
+
+def _sum(used: list[Usage]) -> Usage | None:
+    """A filter may ask several times, or rewrite the reply, and it is all paid for."""
+    columns = [
+        [count for count in column if count is not None] for column in zip(*used, strict=True)
+    ]
+    return usage_of(*(sum(column) if column else None for column in columns)) if used else None

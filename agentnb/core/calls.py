@@ -1,0 +1,215 @@
+"""One tool call as a job: its filters, its retries, and how it ended."""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from inspect import isawaitable
+from typing import Any
+
+from agentnb.core import gating, threads
+from agentnb.core.config import Config
+from agentnb.core.context import Context
+from agentnb.core.errors import FrozenError, UnstorableError
+from agentnb.core.failures import classify
+from agentnb.core.log.entries import Ending, Verdict
+from agentnb.core.log.interruptions import UNKNOWN
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.onions import ToolRequest, onion
+from agentnb.core.parallel import Attempt, Job, JobOutcome
+from agentnb.core.records import Call, Result
+from agentnb.core.state import describe
+from agentnb.core.text import failure_texts, result_text, scrub, scrub_packed
+from agentnb.core.values.drafts import is_draft_of
+from agentnb.core.values.packing import Packed, same, unpack
+from agentnb.core.values.patches import Patch
+
+_WRONG_LOOP = re.compile("(bound|attached|belongs) to a different (event )?loop")
+
+Delegate = Callable[[Config, int, str], Awaitable[str]]  # runs a sub-agent at a position
+
+
+class Waits(BaseException):
+    """A sub-agent paused. It is no Exception, so that it passes through tool filters."""
+
+
+class Mistake(BaseException):
+    """Carries a failure that is the programmer's, and not the tool's, out to the barrier."""
+
+
+class ToolJob(Job):
+    """One approved call."""
+
+    _ran: Packed = None  # the arguments, if a filter changed them
+
+    def __init__(
+        self, config: Config, node: Node, batch: Batch, position: int, delegate: Delegate
+    ) -> None:
+        self.tool = tool = config.by_name[batch.calls[position].name]
+        self.config, self.batch, self.position, self._delegate = config, batch, position, delegate
+        self.snapshot, self.history = node.state, node.history
+        self.timeout = tool.timeout or config.tool_timeout
+        self.patient = tool.agent is not None
+        self.limited = not (tool.is_async or self.patient)
+        self.threaded = self.limited and not config.layers.tool
+
+    def call(self, attempt: Attempt) -> Any:
+        if self.config.layers.tool:
+            return self._filtered(attempt)
+        return self._invoke(self.batch.args(self.position), lambda: self._context(attempt))
+
+    def capture(self, value: Any) -> tuple[str, dict[str, Patch] | None, tuple[str, ...]]:
+        if not isinstance(value, Result):
+            return scrub(result_text(value), self.config.secrets), None, ()
+        writes, snapshot = value.writes or {}, self.snapshot
+        patches = describe(writes, snapshot, self.config.slots) or None
+        drafts = tuple(
+            name
+            for name in writes
+            if name in snapshot and is_draft_of(snapshot[name], writes[name])
+        )
+        return scrub(result_text(value.value), self.config.secrets), patches, drafts
+
+    def retry_after(self, outcome: JobOutcome, value: Any) -> float | None:
+        retry = self.tool.retry
+        if retry is None or self.attempts > retry.retries:
+            return None
+        transient = outcome == "timeout" or (outcome == "error" and classify(value) == "transient")
+        return retry.delay * 2.0 ** max(0, self.attempts - 1) if transient else None
+
+    @property
+    def waits(self) -> bool:
+        return type(self.value) is Waits
+
+    def shown(self) -> Call:
+        return gating.shown(
+            self.config, self.batch.calls[self.position], self.batch.args(self.position)
+        )
+
+    def ending(self, pause_on_env: bool = False) -> Ending:
+        """Its times count from this run of the batch, and its attempts are only this run's."""
+        tries, note = self.attempts, self._note()
+        times = self.start, self.seconds
+        if self.outcome == "ok":
+            text, patches, drafts = self.value
+            return Ending(
+                "ok", text, patches, *times, tries, None, None, note, False, 0.0, self._ran, drafts
+            )
+        ending = partial(
+            Ending, start=self.start, seconds=self.seconds, attempts=tries, ran=self._ran
+        )
+        if self.outcome == "timeout":
+            text = f"The call timed out after {self.timeout:g} s."
+            return ending("timeout", text, error_class="transient", note=note)
+        if self.outcome == "unknown" or self.waits:
+            return ending("unknown", UNKNOWN, note=note, open=True)
+        if self.outcome == "cancelled" or isinstance(self.value, KeyboardInterrupt):
+            text = f"The call was cancelled {'while' if tries else 'before'} it ran."
+            return ending("cancelled", text, open=True)
+        mistake, kind = self.mistake(), classify(self.value)
+        text, trace = failure_texts(mistake or self.value, self.config.secrets)
+        is_open = mistake is not None or (kind == "environment" and pause_on_env)
+        return ending("error", text, error_class=kind, traceback=trace, note=note, open=is_open)
+
+    def mistake(self) -> BaseException | None:
+        """A failure that is the programmer's to fix. The model could only retry it in vain."""
+        error: BaseException = self.value
+        notes = [f"In tool {self.tool.name!r}."]
+        if isinstance(error, Mistake):
+            error = error.args[0]
+        elif isinstance(error, RuntimeError) and _WRONG_LOOP.search(str(error)):
+            notes.insert(
+                0,
+                "A tool used an object that belongs to another event loop, such as the kernel's. "
+                "Either await the a-twin (arun, asend, aresume, acompare), or call "
+                "agentnb.use_kernel_loop() first.",
+            )
+        elif not isinstance(error, FrozenError | UnstorableError):
+            return None
+        error.__notes__ = list(dict.fromkeys([*getattr(error, "__notes__", ()), *notes]))
+        return error
+
+    def _invoke(self, args: Packed, ctx: Callable[[], Context]) -> Any:
+        if self.tool.agent is not None:
+            return self._delegate(self.tool.agent, self.position, unpack(args)["task"])
+        return self.tool.run(args, ctx)
+
+    async def _filtered(self, attempt: Attempt) -> Result:
+        """What the tool raised stays its failure; what a filter raised is a mistake."""
+        first, raised = ToolRequest(self.shown(), self._context(attempt)), []
+
+        async def core(request: ToolRequest) -> Result:
+            args = (
+                self.batch.args(self.position)
+                if request.call is first.call
+                else self._changed(request.call)
+            )
+            try:
+                value = await self._run(attempt, partial(self._invoke, args, lambda: request.ctx))
+            except Exception as error:
+                raised.append(error)
+                raise
+            return value if isinstance(value, Result) else Result(value)
+
+        self._ran = None
+        try:
+            return await onion(self.config.layers.tool, core, Result)(first)
+        except Exception as error:
+            if error in raised or error.__cause__ in raised or hasattr(error, "error_class"):
+                raise
+            raise Mistake(error) from None
+
+    async def _run(self, attempt: Attempt, work: Callable[[], Any]) -> Any:
+        def marked() -> Any:
+            try:
+                return work()
+            finally:
+                attempt.in_thread = False
+
+        attempt.in_thread = self.limited
+        value = await threads.run(marked) if self.limited else work()
+        return await value if isawaitable(value) else value
+
+    def _changed(self, call: Call) -> Packed:
+        if call.name != self.tool.name:
+            raise ValueError("A tool filter may change a call's arguments, and not its tool.")
+        verdict = self.batch.verdicts[self.position]
+        args = gating.check_edit(self.config, self.batch, verdict, dict(call.args))
+        self._ran = (
+            None
+            if same(args, self.batch.given(verdict))
+            else scrub_packed(args, self.config.secrets)
+        )
+        return args
+
+    def _context(self, attempt: Attempt) -> Context:
+        config, earlier = self.config, self.batch.earlier.get(self.position)
+        number = attempt.number + ((earlier.attempts or 0) if earlier else 0)
+        return Context(
+            self.snapshot,
+            config.slots,
+            config.env,
+            self.history,
+            self.position,
+            number,
+            attempt.should_stop,
+        )
+
+    def _note(self) -> str | None:
+        if (edit := self.batch.verdicts[self.position].edit) is None:
+            return None
+        args = scrub(result_text(unpack(edit)), self.config.secrets)
+        return f"[The arguments were changed on review. The call ran with: {args}]"
+
+
+def not_run(verdict: Verdict | None, why: str) -> Ending:
+    """The ending of a call that was decided against, or whose turn ended first."""
+    if verdict and verdict.decision == "reject":
+        reason = f" Reason: {verdict.text}" if verdict.text else ""
+        return Ending(
+            "rejected", f"The call was refused and did not run.{reason}", error_class="policy"
+        )
+    if verdict and verdict.decision == "reply":
+        return Ending("replied", verdict.text or "")
+    if verdict and verdict.problem is not None and verdict.decision != "pause":
+        return Ending("error", verdict.problem, error_class="semantic")
+    return Ending("cancelled", f"The call was cancelled and did not run: {why}", open=True)

@@ -1,0 +1,242 @@
+"""What a pause waits on, at any depth of sub-agents, and the entries that answer it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from agentnb.core import gating
+from agentnb.core.config import Config
+from agentnb.core.decisions import Approve, Decision, Gate, Proceed, Reply, Retry
+from agentnb.core.log.entries import (
+    Answer,
+    Barrier,
+    DecisionName,
+    Entry,
+    Gated,
+    Nested,
+    PauseKind,
+    Resumed,
+    Stop,
+    Verdict,
+)
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.records import Call, Status
+
+Review = Decision | Sequence[Decision] | Gate
+
+_URGENCY: tuple[PauseKind, ...] = ("approval", "interrupted", "environment")
+
+
+class Waiter(NamedTuple):
+    """One call that waits, with the agent and the batch that it belongs to."""
+
+    config: Config | None
+    batch: Batch
+    verdict: Verdict
+    agents: tuple[str, ...] = ()  # the sub-agents that it is in, outermost first
+
+    @property
+    def name(self) -> str:
+        return "/".join([*self.agents, self.batch.calls[self.verdict.position].name])
+
+    @property
+    def call(self) -> Call:
+        return gating.shown(
+            self.config, self.batch.calls[self.verdict.position], self.batch.given(self.verdict)
+        )
+
+
+def pause_for(batch: Batch) -> Stop | None:
+    """The pause that a batch needs before it can go on. Approvals are asked for first."""
+    found: list[tuple[PauseKind | None, str | None]] = [
+        ("approval", batch.verdicts[i].text) for i in batch.waiting
+    ]
+    if not found and batch.hold and not batch.due:
+        found = [(child.stop.pause, child.stop.reason) for _, child in _paused_children(batch)]
+        found += [
+            ("environment" if e.error_class else "interrupted", e.text)
+            for e in batch.endings.values()
+            if e.open
+        ]
+    if not found:
+        return None
+    kind = next(kind for kind in _URGENCY if any(kind == other for other, _ in found))
+    reasons = dict.fromkeys(reason for other, reason in found if other == kind and reason)
+    return Stop(Status.PAUSED, time.time(), " ".join(list(reasons)[:10]) or None, kind)
+
+
+def waiters(config: Config | None, pause: Node, agents: tuple[str, ...] = ()) -> Iterator[Waiter]:
+    """In call order, with a sub-agent's calls in the place of the call that started it."""
+    if (batch := pause.batch) is None or not pause.paused:
+        return
+    children = dict(_answered_with(pause))
+    for position in sorted({*_own(pause), *children}):
+        if position in children:
+            name = batch.calls[position].name
+            yield from waiters(config and config.child(name), children[position], (*agents, name))
+        else:
+            verdict = batch.verdicts[position]
+            yield Waiter(
+                config,
+                batch,
+                gating.revalidate(config, batch, verdict) if config else verdict,
+                agents,
+            )
+
+
+async def answer(config: Config, pause: Node, given: Review) -> list[Entry]:
+    """The entries that take a pause. Nothing is written here, so a bad answer costs nothing."""
+    if not pause.paused:
+        if given != Retry():
+            raise ValueError(f"A run that failed goes on with Retry(), and not {given!r:.100}.")
+        return retry(config, pause)
+    waiting = list(waiters(config, pause))
+    if (
+        pause.stop.pause != "approval"
+        and not isinstance(given, list | tuple)
+        and not is_reviewer(given)
+    ):
+        _settling(given, pause)
+    verdicts = [
+        await _verdict(config, pause, *pair)
+        for pair in zip(waiting, _one_each(given, len(waiting)), strict=True)
+    ]
+    how = _settling(given, pause) if isinstance(given, Retry | Proceed) else None
+    return _entries(config, pause, iter(verdicts), how)
+
+
+def retry(config: Config, failed: Node) -> list[Entry]:
+    """The entries that reopen a failed turn, undoing a barrier or a reply that failed with it."""
+    last = failed.parent.entry
+    resumed = Resumed(
+        time.time(),
+        how="retry",
+        undo=isinstance(last, Barrier) or (isinstance(last, Answer) and bool(last.cut_off)),
+    )
+    node, waited = failed.then(0, resumed), _waited(failed)
+    endings = node.batch.endings if node.batch else {}
+    again = [
+        Verdict(i, "retry", "reviewer", waited=waited)
+        for i, ending in endings.items()
+        if ending.open
+    ]
+    return _reopening(config, node, resumed, again)
+
+
+def check_resumable(node: Node, verb: str) -> None:
+    if node.stop.status not in (Status.PAUSED, Status.ERROR):
+        raise ValueError(
+            f"Cannot {verb} a run whose status is {node.stop.status!r}: nothing waits. Go on with "
+            "run.conversation.send(text), or make a pause with run.rewind(round)."
+        )
+
+
+def is_reviewer(given: Any) -> bool:
+    return callable(given) and not isinstance(given, type)
+
+
+def _paused_children(batch: Batch) -> list[tuple[int, Node]]:
+    return [
+        (i, child) for i, child in batch.children.items() if child.paused and i not in batch.endings
+    ]
+
+
+def _answered_with(pause: Node) -> list[tuple[int, Node]]:
+    """The sub-agents whose pauses take the same sort of decision as this one."""
+    paused = _paused_children(pause.batch) if pause.batch else []
+    return [
+        (i, c)
+        for i, c in paused
+        if (c.stop.pause == "approval") == (pause.stop.pause == "approval")
+    ]
+
+
+def _own(pause: Node) -> list[int]:
+    if (batch := pause.batch) is None:
+        return []
+    return (
+        batch.waiting
+        if pause.stop.pause == "approval"
+        else [i for i, e in batch.endings.items() if e.open]
+    )
+
+
+async def _verdict(top: Config, pause: Node, waiter: Waiter, decision: Any) -> Verdict:
+    config, batch, verdict, agents = waiter
+    if config is None:
+        raise ValueError(
+            f"A call waits in the sub-agent {'/'.join(agents)!r}, which this agent lacks."
+        )
+    is_approval = pause.stop.pause == "approval"
+    if is_reviewer(decision):
+        if verdict.problem and is_approval:
+            return replace(verdict, decision="approve", by=None)  # it goes back to the model
+        decision = await gating.ask(
+            config, batch, verdict, decision, top.context(pause, verdict.position)
+        )
+    if is_approval:
+        return gating.decide(config, batch, verdict, decision, "reviewer", _waited(pause))
+    return Verdict(verdict.position, _settling(decision, pause), "reviewer", waited=_waited(pause))
+
+
+def _settling(decision: object, pause: Node) -> DecisionName:
+    if not isinstance(decision, Retry | Proceed):
+        raise ValueError(
+            f"This pause is of the kind {pause.stop.pause!r}. Answer it with Retry() or Proceed(), "
+            f"not {decision!r:.100}."
+        )
+    return "retry" if isinstance(decision, Retry) else "proceed"
+
+
+def _entries(
+    config: Config | None, pause: Node, verdicts: Iterator[Verdict], how: DecisionName | None
+) -> list[Entry]:
+    """Deal the verdicts out in the order of `waiters`."""
+    children, own, nested = dict(_answered_with(pause)), [], list[Entry]()
+    for position in sorted({*_own(pause), *children}):
+        if position in children and pause.batch:
+            child = config and config.child(pause.batch.calls[position].name)
+            nested += [
+                Nested(position, e) for e in _entries(child, children[position], verdicts, how)
+            ]
+        else:
+            own.append(next(verdicts))
+    return _reopening(config, pause, Resumed(time.time(), how=how), own) + nested
+
+
+def _reopening(
+    config: Config | None, node: Node, resumed: Resumed, verdicts: list[Verdict]
+) -> list[Entry]:
+    """A fork may bring another agent, with other slots, and tools that read a call differently."""
+    if config and (batch := node.batch):
+        decided = {v.position for v in verdicts if v.decision not in ("retry", "proceed")}
+        again = {v.position for v in verdicts if v.decision == "retry"}
+        for i, saved in batch.verdicts.items():
+            stands = i in decided or (i in batch.endings and i not in again)
+            if not stands and (fresh := gating.revalidate(config, batch, saved)) is not saved:
+                verdicts = [*verdicts, replace(fresh, by=None)]
+    seed = config.seed_missing(node) if config else None
+    return [resumed, *filter(None, [seed, Gated(verdicts) if verdicts else None])]
+
+
+def _waited(stop: Node) -> float:
+    return max(0.0, time.time() - (stop.stop.at or 0.0))
+
+
+def _one_each(given: Any, count: int) -> Sequence[Any]:
+    if isinstance(given, list | tuple):
+        if len(given) != count:
+            raise ValueError(
+                f"Got {len(given)} decisions, and {count} calls wait. Give one for each of "
+                "run.pause.calls, in order."
+            )
+        return given
+    specific = isinstance(given, Reply) or (isinstance(given, Approve) and given.args is not None)
+    if specific and count > 1:
+        raise ValueError(
+            f"{given!r} answers one call, and {count} wait. Give a list with one decision for "
+            "each of run.pause.calls."
+        )
+    return [given] * count
