@@ -8,9 +8,11 @@ from agentnb.models.scripted import Scripted, call
 
 if TYPE_CHECKING:
     from agentnb.models.openai_chat import OpenAIChat
+    from agentnb.models.recorded import Recorded
 
-__all__ = ["OpenAIChat", "Scripted", "call"]
-__getattr__ = lazily(__name__, openai_chat=["OpenAIChat"])  # httpx is slow to import
+__all__ = ["OpenAIChat", "Recorded", "Scripted", "call"]
+# httpx is slow to import
+__getattr__ = lazily(__name__, openai_chat=["OpenAIChat"], recorded=["Recorded"])
 
 
 def model_named(text: str) -> Model:

@@ -1,0 +1,154 @@
+"""The file of a recording: JSONL, one answer to a line, only ever appended to."""
+
+import json
+import threading
+from base64 import b64decode, b64encode
+from codecs import BOM_UTF8
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from agentnb.core.errors import StoreError
+from agentnb.core.log.replies import answer_of
+from agentnb.core.records import Call, Message, Usage
+from agentnb.core.values.packing import Packed, from_bytes, pack, same, to_bytes, unpack
+from agentnb.models.redaction import Redactor
+
+# Plain JSON where that reads back exactly, and otherwise the packed value in base64.
+Fields = dict[str, Any] | str
+
+_OPENING = b'{"key":'
+
+
+class LineCall(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    args: Fields
+    id: str = ""
+    unparsed: str | None = None
+
+
+class Line(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One answer. The request is there only as `key`, so no prompt or tool result is."""
+
+    key: str
+    model: str
+    identity: str
+    sample: str | None = None
+    text: str = ""
+    calls: tuple[LineCall, ...] = ()
+    usage: Usage | None = None
+    cut_off: str | None = None
+    native: Fields | None = None
+
+    def message(self) -> Message:
+        calls = [Call(c.name, _read(c.args), c.id, c.unparsed) for c in self.calls]
+        native = None if self.native is None else _read(self.native)
+        return Message(
+            "assistant", self.text, calls, usage=self.usage, cut_off=self.cut_off, native=native
+        )
+
+
+def line_of(head: Line, reply: Message, redactor: Redactor) -> Line:
+    answer, mask = answer_of(reply), redactor.mask
+    calls = [
+        LineCall(mask(c.name), _written(mask(c.args)), mask(c.id), mask(c.unparsed))
+        for c in answer.calls
+    ]
+    return replace(
+        head,
+        text=mask(answer.text),
+        calls=tuple(calls),
+        usage=answer.usage,
+        cut_off=mask(answer.cut_off),
+        native=None if answer.native is None else _written(mask(answer.native)),
+    )
+
+
+class Recording:
+    """The answers in a file as it is now, whoever else appends to it, edits it or deletes it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        self._stamp: tuple[int, int] | None = None
+        self._parsed = b""
+        self._lines: dict[str, Line] = {}
+
+    def get(self, key: str) -> Line | None:
+        with self._lock:
+            return self._current().get(key)
+
+    def lines(self) -> list[Line]:
+        with self._lock:
+            return list(self._current().values())
+
+    def create(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.open("ab").close()
+
+    def add(self, line: Line) -> Line:
+        """Append, and give the line that counts: the file's first with that key.
+
+        One appending write is atomic, so processes need no lock file. If it lands on the half
+        line of a writer that was killed, it is unreadable, and is written again.
+        """
+        with self._lock:
+            while (first := self.get(line.key)) is None:
+                gap = b"\n" if self._parsed[-1:] not in b"\n" else b""
+                with self._path.open("ab") as file:
+                    file.write(gap + msgspec.json.encode(line) + b"\n")
+                self._stamp = None
+            return first
+
+    def _current(self) -> dict[str, Line]:
+        try:
+            status = self._path.stat()
+            if (stamp := (status.st_size, status.st_mtime_ns)) != self._stamp:
+                self._parse(self._path.read_bytes().removeprefix(BOM_UTF8))
+                self._stamp = stamp
+        except FileNotFoundError:
+            self._stamp, self._parsed, self._lines = None, b"", {}
+        return self._lines
+
+    def _parse(self, data: bytes) -> None:
+        if not data.startswith(self._parsed):
+            self._parsed, self._lines = b"", {}
+        start = self._parsed.rfind(b"\n") + 1  # an unfinished last line may have grown
+        for offset, text in enumerate(data[start:].splitlines()):
+            try:
+                if line := _decode(text.strip()):
+                    self._lines.setdefault(line.key, line)
+            except (ValueError, msgspec.DecodeError) as error:
+                number = data.count(b"\n", 0, start) + offset + 1
+                raise StoreError(
+                    f"Line {number} of {self._path} is not a recorded answer ({error}). Mend or "
+                    "delete that line, or use another file. A recording is JSONL in UTF-8."
+                ) from None
+        self._parsed = data
+
+
+def _decode(text: bytes) -> Line | None:
+    """Skip a blank or half-written line. Anything else may be a file that is not ours to add to."""
+    try:
+        fields = json.loads(text.decode())
+    except ValueError:
+        if _OPENING.startswith(text.split(_OPENING)[0]):
+            return None
+        raise
+    return msgspec.convert(fields, Line)
+
+
+def _written(packed: Packed) -> Fields:
+    with suppress(TypeError, ValueError, msgspec.MsgspecError):
+        plain: dict[str, Any] = json.loads(msgspec.json.encode(unpack(packed)))
+        if same(pack(plain), packed):
+            return plain
+    return b64encode(to_bytes(packed)).decode()
+
+
+def _read(fields: Fields) -> Any:
+    """A copy, so that no caller can alter a later replay."""
+    return unpack(from_bytes(b64decode(fields)) if isinstance(fields, str) else pack(fields))

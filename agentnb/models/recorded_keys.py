@@ -1,0 +1,50 @@
+"""What a recorded answer is filed under: a digest of all that the model is shown."""
+
+import operator
+import threading
+from collections import OrderedDict
+from hashlib import sha256
+
+from agentnb.core.records import ChatRequest, Message
+from agentnb.models.wire_json import to_json
+
+_REMEMBERED = 1024  # histories, about one for each branch that runs at once
+
+
+class RequestKeys:
+    """Digests requests. A history that extends a recent one has only its new messages hashed."""
+
+    def __init__(self) -> None:
+        # By the id of the last message. The entry holds that message, so the id is not reused.
+        self._recent: OrderedDict[int, tuple[tuple[Message, ...], bytes]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def of(self, request: ChatRequest, identity: str, sample: str | None) -> str:
+        tools = [(tool.name, tool.description, tool.parameters) for tool in request.tools]
+        setting = to_json([identity, sample, request.system or None, tools])
+        return sha256(setting + self._digest(tuple(request.messages))).hexdigest()[:32]
+
+    def _digest(self, messages: tuple[Message, ...]) -> bytes:
+        done, digest = self._known_start(messages)
+        for message in messages[done:]:
+            digest = sha256(digest + _shown(message)).digest()
+        if messages:
+            with self._lock:
+                self._recent[id(messages[-1])] = messages, digest
+                if len(self._recent) > _REMEMBERED:
+                    self._recent.popitem(last=False)
+        return digest
+
+    def _known_start(self, messages: tuple[Message, ...]) -> tuple[int, bytes]:
+        for length in range(len(messages), 0, -1):
+            start, digest = self._recent.get(id(messages[length - 1]), ((), b""))
+            # A filter may have replaced an earlier message and kept this one.
+            if len(start) == length and all(map(operator.is_, start, messages)):
+                return length, digest
+        return 0, b""
+
+
+def _shown(message: Message) -> bytes:
+    """Writes and usage are never sent, and call ids are arbitrary."""
+    calls = [(call.name, call.args, call.unparsed) for call in message.calls]
+    return to_json([message.role, message.text, calls, message.name, message.outcome])
