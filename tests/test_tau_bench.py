@@ -3,6 +3,7 @@
 import gzip
 import json
 import tarfile
+from math import comb
 
 import pytest
 from scenes import assert_one_result_per_call, results, shared_data
@@ -79,13 +80,61 @@ def test_every_result_comes_back_in_order_and_no_fork_changes_its_original(
         assert_one_result_per_call(conversation.messages)
 
 
-def test_the_runs_import_with_their_published_counts(transcripts):
+@pytest.fixture
+def imported(path):
+    return Store(path).import_file(shared_data("tau-bench/gpt-4o-airline.json.gz"))
+
+
+def test_the_file_imports_with_its_published_counts(imported):
     expected = json.loads(shared_data("tau-bench/gpt-4o-airline.expected.json").read_text())
-    store = Store()
-    imported = [store.import_messages(transcript) for transcript in transcripts]
-    ids = [
-        [call.id for m in conversation.messages for call in m.calls] for conversation in imported
-    ]
-    assert sum(len(set(run)) < len(run) for run in ids) == expected["runs_reusing_a_call_id"]
-    assert store.frames.calls.tool.value_counts().to_dict() == expected["calls_by_tool"]
-    assert len(store.frames.runs) == expected["user_turns"]
+    frames = imported[0].store.frames
+    calls, messages, batches = frames.calls, frames.messages, frames.batches
+    runs = frames.runs.groupby("conversation").last()
+    errors = calls[calls.result.str.startswith("Error")]
+    ids = [[call.id for m in c.messages for call in m.calls] for c in imported]
+    wins = runs.groupby("task_id").reward.sum().astype(int)
+    del expected["sha256_uncompressed"]
+    assert expected == {
+        "runs": len(runs),
+        "tasks": runs.task_id.nunique(),
+        "trials": runs.trial.nunique(),
+        "successes": runs.reward.sum(),
+        "messages": sum(len(c.to_messages()) for c in imported),
+        "assistant_turns": (messages.role == "assistant").sum(),
+        "user_turns": len(frames.runs),
+        "tool_calls": len(calls),
+        "batches": len(batches),
+        "batches_with_several_calls": (batches.calls > 1).sum(),
+        "batches_with_text": sum(bool(m.calls and m.text) for c in imported for m in c.messages),
+        "tool_results": (messages.role == "tool").sum(),
+        "error_results": len(errors),
+        "empty_results": (calls.result == "").sum(),
+        "runs_with_error_results": errors.conversation.nunique(),
+        "runs_reusing_a_call_id": sum(len(set(run)) < len(run) for run in ids),
+        "runs_without_calls": len(runs) - calls.conversation.nunique(),
+        "runs_ending_on_tool_result": sum(c.messages[-1].role == "tool" for c in imported),
+        "pass_hat_k": {
+            str(k): round(sum(comb(n, k) for n in wins) / comb(4, k) / len(wins), 6)
+            for k in range(1, 5)
+        },
+        "calls_by_tool": calls.tool.value_counts().to_dict(),
+    }
+
+
+def test_every_run_comes_back_as_it_was_written(imported, transcripts, path):
+    assert [c.to_messages() for c in Store(path).conversations] == transcripts
+
+
+def test_a_run_is_rewound_to_its_first_booking_change_and_decided_differently(
+    imported, transcripts, tools
+):
+    old = imported[0]
+    change = old.frames.calls.query("tool in @CHANGES_A_BOOKING").iloc[0]
+    paused = old.runs[change.turn].rewind(change["round"])
+    run = paused.fork(agent=Agent(replaying(old.messages), tools)).resume(Reject("Ask first."))
+    assert (run.status, run.text) == ("completed", "Goodbye.")
+    assert (run.messages[-2].name, run.messages[-2].outcome) == ("book_reservation", "rejected")
+    assert run.messages[:-2] == old.messages[: len(run.messages) - 2]
+    assert run.conversation.to_messages()[0] == transcripts[0][0]
+    assert old.to_messages() == transcripts[0]
+    assert old.store.frames.runs.groupby("conversation").last().reward.count() == 200

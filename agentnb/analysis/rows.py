@@ -8,9 +8,10 @@ from agentnb.analysis.folds import WAITING, folded, so_far, worked
 from agentnb.analysis.scopes import Scope, batch_name
 from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
 from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.rows import first_id
 from agentnb.core.records import Status, Usage, read_mapping
 from agentnb.core.values.frozen import EMPTY, FrozenDict
-from agentnb.core.values.packing import Packed
+from agentnb.core.values.packing import Packed, unpack
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import hand_out, hand_out_each
 
@@ -195,6 +196,17 @@ def requests(scope: Scope) -> Iterator[RequestRow]:
 
 def runs(scope: Scope) -> Iterator[RunRow]:
     return map(run, scope.ends)
+
+
+def record_fields(scope: Scope) -> Iterator[Mapping[str, Any]]:
+    """For each row of `runs`, the fields of the record that it was imported from.
+
+    A fork has none, even on the turns it inherits: the reward was for another ending.
+    """
+    first = next((n for n in scope.branch.nodes[:1] if n.id == first_id(scope.branch.key)), None)
+    for end in scope.ends:
+        imported = first and end.imported_with(first)
+        yield unpack(imported.fields) if imported else EMPTY
 
 
 def run(end: Node) -> RunRow:

@@ -1,6 +1,7 @@
 """Rows into DataFrames, with declared dtypes."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,8 @@ def build(name: str, scopes: Sequence[Scope]) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for (column, kind), values in zip(types.items(), cells, strict=True):
         columns |= _slots(values) if column == "state" else {column: _column(values, kind)}
+    if name == "runs":
+        columns |= _fields([row for s in scopes for row in rows.record_fields(s)], types)
     return pd.DataFrame(columns, copy=False)
 
 
@@ -70,6 +73,27 @@ def _slots(states: Sequence[Mapping[str, Any]]) -> dict[str, "pd.Series[Any]"]:
     """A slot's dtype follows its values, so that a number can be averaged."""
     names = dict.fromkeys(name for state in states for name in state)
     return {f"state.{name}": _inferred([state.get(name) for state in states]) for name in names}
+
+
+def _fields(
+    records: Sequence[Mapping[str, Any]], declared: Mapping[str, Any]
+) -> dict[str, "pd.Series[Any]"]:
+    """An imported field keeps its name, unless that is, or could be, another column's."""
+    columns = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        taken = name.startswith(("state.", "record.")) or (name in declared and name != "state")
+        values = [record.get(name) for record in records]
+        columns[f"record.{name}" if taken else name] = _with_gaps(values)
+    return columns
+
+
+def _with_gaps(values: list[Any]) -> "pd.Series[Any]":
+    """Beside a missing value, pandas would turn ids into floats and flags into objects."""
+    kinds = set(map(type, values))
+    if kinds == {int, NoneType}:
+        fits = all(abs(value or 0) < 2**63 for value in values)
+        return pd.Series(values, dtype="Int64" if fits else object)
+    return pd.Series(values, dtype="boolean") if kinds == {bool, NoneType} else _inferred(values)
 
 
 def _inferred(values: list[Any]) -> "pd.Series[Any]":

@@ -1,88 +1,174 @@
-"""Reading a transcript in OpenAI's chat format."""
+"""Reading one transcript into entries of the log."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agentnb.core.log.entries import System
-from agentnb.core.records import Call, Message
+from agentnb.core.errors import UnstorableError
+from agentnb.core.log.entries import Asked, Barrier, Ending, Entry, Imported, Stop, System, Turn
+from agentnb.core.log.replies import answer_of
+from agentnb.core.records import Message, Status
 from agentnb.core.text import clean
-from agentnb.models.openai_format import read_calls, read_text
+from agentnb.core.values.packing import Packed, pack, to_bytes
+from agentnb.models.openai_format import read_calls
+from agentnb.models.transcripts_content import as_openai, text_of
 
+WRAPPERS = ("messages", "traj")
+_ROLES = ("system", "developer", "user", "assistant", "tool")
 _NO_RESULT = "The transcript has no result for this call."
-_KNOWN_PARTS = ("text", "thinking", "reasoning")
 
 
-def read_transcript(messages: Sequence[Mapping[str, Any]]) -> list[Message | System]:
-    """Read a list of messages, giving each call exactly one result, in call order."""
-    if not isinstance(messages, list | tuple):
-        raise TypeError(f"A transcript is a list of messages, not a {type(messages).__name__}.")
-    items: list[Message | System] = []
-    batch = _OpenCalls(())
-    for index, message in enumerate(messages):
+class BrokenTranscript(ValueError):
+    """Says where, from the outside in, and why."""
+
+    def __init__(self, why: object, *where: str) -> None:
+        super().__init__(why, *where)
+        self.why, self.where = why, where
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, self.where)) or "the transcript"
+        return f"Cannot import {place}: {self.why} Nothing was imported."
+
+
+def read_transcript(record: object, system: object = None) -> list[Entry]:
+    """Read a list of messages, bare or in a record with other fields."""
+    messages, fields = _unwrap(record)
+    own = fields.pop("system") if isinstance(fields.get("system"), str | list) else None
+    placed = [(f"message {index}", message) for index, message in enumerate(messages)]
+    if prompt := system or own:
+        placed.insert(0, ("the system prompt", {"role": "system", "content": prompt}))
+    scalars = {k: v for k, v in fields.items() if isinstance(v, str | int | float | None)}
+    return read_messages(placed, scalars)
+
+
+def read_messages(placed: Iterable[tuple[str, object]], fields: Mapping[str, Any]) -> list[Entry]:
+    """Read messages, each with the words that an error would name it by."""
+    layout = _Layout()
+    for where, given in placed:
         try:
-            role, text = _role(message), _text(message)
-            if role == "tool":
-                batch.answer(message.get("tool_call_id"), message.get("name"), text)
-                continue
-            items += batch.results()
-            batch = _OpenCalls(read_calls(message.get("tool_calls")) if role == "assistant" else ())
-            items.append(
-                System(clean(text)) if role == "system" else Message(role, text, batch.calls)
-            )
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            cause = error if isinstance(error, ValueError) else f"it is malformed ({error!r})."
-            raise ValueError(
-                f"Cannot import message {index}: {cause} Nothing was imported."
-            ) from None
-    return [*items, *batch.results()]
+            for message in as_openai(given):
+                layout.add(message)
+        except (ValueError, UnstorableError) as error:
+            raise BrokenTranscript(error, where) from None
+        except (TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise BrokenTranscript(f"it is malformed ({error!r}).", where) from None
+    return layout.finish(fields)
+
+
+def _unwrap(record: object) -> tuple[Sequence[object], dict[str, Any]]:
+    if isinstance(record, list | tuple):
+        return record, {}
+    found = f"a {type(record).__name__}"
+    if isinstance(record, Mapping):
+        for key in WRAPPERS:
+            if isinstance(record.get(key), list | tuple):
+                return record[key], {clean(str(k)): v for k, v in record.items() if k != key}
+        found += f" with the keys {list(record)!r:.200}"
+    raise BrokenTranscript(
+        f'it is {found}. A transcript is a list of messages, bare or under "messages" or "traj".'
+    )
+
+
+class _Layout:
+    """Lays out messages in OpenAI's format as turns, and notes how each was written."""
+
+    def __init__(self) -> None:
+        self._entries: list[Entry] = []
+        self._forms: list[tuple[int, int, Packed]] = []
+        self._status: Status | None = None  # how the open turn would end, if it ended here
+        self._batch: _OpenCalls | None = None
+
+    def add(self, message: Mapping[str, Any]) -> None:
+        role, text, position = _role(message), text_of(message), 0
+        if role == "tool":
+            position = (self._batch or _OpenCalls(())).answer(message, text)
+        else:
+            self._close_batch()
+            self._say(role, text, message)
+        self._note(message, text, position)
+
+    def finish(self, fields: Mapping[str, Any]) -> list[Entry]:
+        self._close_batch()
+        if fields and not self._status:  # a run that failed at once still has a reward
+            self._open_turn(None)
+        self._close_turn()
+        first = Imported(len(self._entries), pack(dict(fields)), to_bytes(self._forms))
+        return [first, *self._entries]
+
+    def _say(self, role: str, text: str, message: Mapping[str, Any]) -> None:
+        if role == "user":
+            self._open_turn(text)
+        elif role == "assistant":
+            if not self._status:
+                self._open_turn(None)
+            answer = answer_of(Message("assistant", text, read_calls(message.get("tool_calls"))))
+            self._entries.append(answer)
+            self._batch = _OpenCalls(answer.calls) if answer.calls else None
+            self._status = Status.CANCELLED if answer.calls else Status.COMPLETED
+        else:
+            self._entries.append(System(text))
+
+    def _note(self, message: Mapping[str, Any], text: str, position: int) -> None:
+        number = len(self._entries) + (message["role"] == "tool")  # its barrier is yet to come
+        form = {**message, "content": True} if message.get("content") == text else dict(message)
+        self._forms.append((number, position, pack(form)))
+
+    def _open_turn(self, text: str | None) -> None:
+        self._close_turn()
+        self._entries.append(Turn(text))
+        self._status = Status.CANCELLED
+
+    def _close_turn(self) -> None:
+        if self._status:
+            self._entries.append(Stop(self._status))
+
+    def _close_batch(self) -> None:
+        if (batch := self._batch) is None:
+            return
+        for position, call in enumerate(batch.calls):
+            if position not in batch.endings:
+                batch.endings[position] = Ending("unknown", _NO_RESULT, attempts=None)
+                stand_in = {"role": "tool", "tool_call_id": call.id, "content": _NO_RESULT}
+                self._note(stand_in, _NO_RESULT, position)
+        self._entries.append(Barrier([batch.endings[i] for i in range(len(batch.calls))]))
+        self._batch = None
 
 
 class _OpenCalls:
     """The calls of the latest assistant message. Ids repeat, so they count only within it."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[Asked]) -> None:
         self.calls = calls
-        self._texts: dict[int, str] = {}
-        self._open: dict[str, list[int]] = {}
+        self.endings: dict[int, Ending] = {}
+        # By id and name, where None stands for any.
+        self._queues: dict[tuple[str | None, str | None], deque[int]] = defaultdict(deque)
         for position, call in enumerate(calls):
-            self._open.setdefault(call.id, []).append(position)
+            for key in (call.id, call.name), (call.id, None), (None, call.name), (None, None):
+                self._queues[key].append(position)
 
-    def answer(self, id: object, name: object, text: str) -> None:
-        """Give a result to the first open call with its id, or failing an id, to the next one."""
-        positions = self._open.get(str(id or "")) or self._open.get("")
-        if not positions and not id:
-            positions = [i for i in range(len(self.calls)) if i not in self._texts]
-        if not positions:
-            raise ValueError(
-                f"its tool_call_id {id!r} answers no open call of the message before it."
-            )
-        position = next((i for i in positions if self.calls[i].name == name), positions[0])
-        self._open[self.calls[position].id].remove(position)
-        self._texts[position] = text
-
-    def results(self) -> Iterator[Message]:
-        for position, call in enumerate(self.calls):
-            known = position in self._texts
-            text = self._texts.get(position, _NO_RESULT)
-            yield Message("tool", text, name=call.name, outcome="ok" if known else "unknown")
+    def answer(self, result: Mapping[str, Any], text: str) -> int:
+        """End the first open call with the result's id, or failing an id, the next one."""
+        id, name = clean(str(result.get("tool_call_id") or "")), result.get("name")
+        other = "" if id else None
+        for key in (id, name), (id, None), (other, name), (other, None):
+            queue = self._queues[key]
+            while queue:
+                if (position := queue.popleft()) not in self.endings:
+                    failed = result.get("is_error")
+                    self.endings[position] = Ending(
+                        "error" if failed else "ok", text, attempts=None
+                    )
+                    return position
+        raise ValueError(f"its id {id!r:.100} answers no open call of the message before it.")
 
 
-def _role(message: Any) -> Any:
-    if not isinstance(message, Mapping):
-        raise ValueError(f"it is a {type(message).__name__}, and a message is a dict with a role.")
+def _role(message: Mapping[str, Any]) -> str:
+    if (role := message.get("role")) not in _ROLES:
+        raise ValueError(f"its role is {role!r:.100}, not one of {', '.join(_ROLES)}.")
     if message.get("function_call"):
         raise ValueError("it uses the retired function_call field. Convert it to tool_calls.")
-    role = "system" if message.get("role") == "developer" else message.get("role")
-    if role not in ("system", "user", "assistant", "tool"):
-        raise ValueError(f"its role is {role!r}, not system, developer, user, assistant or tool.")
-    return role
-
-
-def _text(message: Mapping[str, Any]) -> str:
-    content = message.get("content")
-    if not isinstance(content, str | list | tuple | None):
-        raise ValueError(f"its content is a {type(content).__name__}, not text or a list of parts.")
-    for part in () if isinstance(content, str | None) else content:
-        if part.get("type") not in _KNOWN_PARTS:
-            raise ValueError(f"it has a part of type {part.get('type')!r}, and only text is kept.")
-    return read_text(content) or str(message.get("refusal") or "")
+    if message.get("tool_calls") and role != "assistant":
+        raise ValueError(f"it has tool calls, and its role is {role!r}, not 'assistant'.")
+    if message.keys().isdisjoint(("content", "tool_calls", "refusal", "audio")):
+        raise ValueError(f"it has no content, only the keys {list(message)!r:.200}.")
+    return str(role)

@@ -1,7 +1,7 @@
 """Conversation: one named branch, and the only thing that moves."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import since
@@ -13,6 +13,7 @@ from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch
 from agentnb.core.records import Message
 from agentnb.core.turns import Turns
+from agentnb.models.transcripts_export import as_imported, as_read
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.names import check_name
 from agentnb.notebook.run import Run
@@ -89,6 +90,16 @@ class Conversation(Viewable):
         while (parent := line[-1].parent) is not None:
             line.append(parent)
         return line[:0:-1]
+
+    def to_messages(self) -> list[dict[str, Any]]:
+        """The history in OpenAI's chat format, with the system message.
+
+        An import comes back as it was written. Once an agent has a part in it, it is what the
+        model reads: unique call ids, and one result for each call, also at a pause.
+        """
+        head, config = self._head, self._config
+        written = None if config else as_imported(head)
+        return as_read(head, config.system if config else None) if written is None else written
 
     def send(self, text: str) -> Run:
         """Run one turn, until it ends or pauses. Calls that were waiting are cancelled first."""

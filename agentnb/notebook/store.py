@@ -13,9 +13,9 @@ from agentnb.core.config import Config
 from agentnb.core.errors import NoSuchConversation
 from agentnb.core.log.database import Conflict
 from agentnb.core.log.entries import Seed
-from agentnb.core.log.replies import transcript_entries
 from agentnb.core.log.timeline import Branch, Timeline
 from agentnb.models.transcripts import read_transcript
+from agentnb.models.transcripts_files import read_file
 from agentnb.notebook.bridge import spawn
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.names import check_name
@@ -63,12 +63,30 @@ class Store(Viewable):
         )
 
     def import_messages(
-        self, messages: Sequence[Mapping[str, Any]], label: str | None = None
+        self,
+        messages: Sequence[Any] | Mapping[str, Any],
+        label: str | None = None,
+        *,
+        system: str | Sequence[Mapping[str, Any]] | None = None,
     ) -> Conversation:
-        """Make a conversation from a list of messages in OpenAI's chat format."""
-        entries = list(transcript_entries(read_transcript(messages)))
-        branch = self._timeline.create(label=check_name(label, "label"), entries=entries)
-        return Conversation(self, branch, None)
+        """Make a conversation from a transcript in OpenAI's or Anthropic's format.
+
+        Args:
+            messages: A list of messages, or a record that has one under "messages" or "traj".
+            label: What to call it.
+            system: The system prompt, which Anthropic's format keeps apart from the messages.
+        """
+        transcript = check_name(label, "label"), read_transcript(messages, system)
+        return Conversation(self, self._timeline.create_all([transcript])[0], None)
+
+    def import_file(self, path: str | PathLike[str]) -> list[Conversation]:
+        """Make a conversation from each transcript in a JSON or JSONL file, which may be a .gz.
+
+        A record's other scalar fields become columns of `frames.runs`. If any record is broken,
+        the ValueError says which, and nothing is imported.
+        """
+        branches = self._timeline.create_all(read_file(Path(path).expanduser()))
+        return [Conversation(self, branch, None) for branch in branches]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a copy as one file. If that fails, what was at `path` is still whole."""

@@ -202,6 +202,18 @@ class Nested(_Stored, frozen=True, tag=11):
     entry: "Entry"
 
 
+class Imported(_Stored, frozen=True, tag=12):
+    """Opens an imported transcript, which is the `length` entries that follow.
+
+    `forms` is a MessagePack list with, for each message as it was written: its entry's number, its
+    position if it is a result, and the packed message. Content of True stands for the entry's text.
+    """
+
+    length: int
+    fields: Packed  # the record's own, such as its reward
+    forms: bytes
+
+
 Entry = (
     Seed
     | Turn
@@ -215,4 +227,5 @@ Entry = (
     | Hold
     | Said
     | Nested
+    | Imported
 )

@@ -15,6 +15,7 @@ from agentnb.core.log.entries import (
     Entry,
     Gated,
     Hold,
+    Imported,
     Nested,
     Resumed,
     Said,
@@ -221,6 +222,11 @@ class Node:
     @property
     def paused(self) -> bool:
         return type(self.entry) is Stop and self.entry.status is Status.PAUSED
+
+    def imported_with(self, first: "Node") -> Imported | None:
+        """The import that `first` opens, if this entry is part of it, and not a later one."""
+        entry, number = first.entry, self.id - first.id
+        return entry if type(entry) is Imported and 0 <= number <= entry.length else None
 
     def back(self) -> "Iterator[Node]":
         """Walk from here to the first entry."""

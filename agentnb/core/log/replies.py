@@ -1,10 +1,8 @@
 """Messages from outside, a model's or a transcript's, as entries of the log."""
 
-from collections.abc import Iterable, Iterator
-
 from agentnb.core.limits import MAX_BATCH
-from agentnb.core.log.entries import Answer, Asked, Barrier, Ending, Entry, Stop, System, Turn
-from agentnb.core.records import Call, Message, Status, Usage
+from agentnb.core.log.entries import Answer, Asked
+from agentnb.core.records import Call, Message, Usage
 from agentnb.core.text import clean
 from agentnb.core.values.packing import pack
 
@@ -28,29 +26,6 @@ def answer_of(reply: object) -> Answer:
         cut_off=clean(str(reply.cut_off)) if reply.cut_off else None,
         native=None if reply.native is None else pack(dict(reply.native)),
     )
-
-
-def transcript_entries(items: Iterable[Message | System]) -> Iterator[Entry]:
-    """Lay out a finished history as turns. Each call must already have its one result."""
-    status: Status | None = None  # how the open turn would end, if it ended here
-    endings: list[Ending] = []
-    calls = 0
-    for item in items:
-        if isinstance(item, System):
-            yield item
-        elif item.role == "user":
-            yield from [Stop(status)] if status else []
-            yield Turn(clean(item.text))
-            status = Status.CANCELLED
-        elif item.role == "assistant":
-            yield from [] if status else [Turn(None)]
-            yield answer_of(item)
-            calls, endings = len(item.calls), []
-            status = Status.CANCELLED if calls else Status.COMPLETED
-        else:
-            endings.append(Ending(item.outcome or "ok", clean(item.text), attempts=None))
-            yield from [Barrier(endings)] if len(endings) == calls else []
-    yield from [Stop(status)] if status else []
 
 
 def _asked(call: object) -> Asked:

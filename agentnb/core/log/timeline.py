@@ -76,9 +76,19 @@ class Timeline:
                 return self._keep(self._insert(id, label, parent, base))
             with self.database.transaction():
                 branch = self._insert(id, label, parent, base)
-                for start in range(0, len(entries), ROW_ENTRIES):
-                    self.append(branch, *entries[start : start + ROW_ENTRIES])
+                self._write(branch, entries)
+                self._extend(branch, entries)
             return self._keep(branch)
+
+    def create_all(self, labelled: Sequence[tuple[str | None, Sequence[Entry]]]) -> list[Branch]:
+        """Add conversations, all or none. Their nodes are built when they are first read."""
+        with self.lock:
+            self.database.check_in_place()
+            with self.database.transaction():
+                branches = [self._insert(None, label, None, ROOT) for label, _ in labelled]
+                for branch, (_, entries) in zip(branches, labelled, strict=True):
+                    self._write(branch, entries)
+            return [self._keep(branch) for branch in branches]
 
     def find(self, id: str) -> Branch | None:
         return next(iter(self._select("WHERE id = ?", id)), None)
@@ -197,6 +207,10 @@ class Timeline:
                 self._refresh(parent)  # says so if it was pruned
             raise
         return Branch(key, id, label, parent, base)
+
+    def _write(self, branch: Branch, entries: Sequence[Entry]) -> None:
+        for start in range(0, len(entries), ROW_ENTRIES):
+            rows.write(self.database, branch.next_id + start, entries[start : start + ROW_ENTRIES])
 
     def _keep(self, branch: Branch) -> Branch:
         self._branches[branch.key] = self._recent[branch.key] = branch

@@ -1,0 +1,97 @@
+"""The content of a transcript's messages: Anthropic's blocks in OpenAI's terms, and as text."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from agentnb.core.text import clean
+
+Part = Mapping[str, Any]
+
+_THINKING = ("thinking", "redacted_thinking")
+_UNSPOKEN = (*_THINKING, "reasoning")
+_TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+
+
+def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
+    """One message of either format, as OpenAI's. The formats' blocks have different names."""
+    message = _plain(given, "it")
+    if not isinstance(content := message.get("content"), list | tuple):
+        yield message
+        return
+    parts = [_plain(part, "a part of its content") for part in content]
+    # Results come first, since nothing may stand between a call and its result.
+    results = [part for part in parts if part.get("type") == "tool_result"]
+    yield from map(_result, results)
+    if len(parts) > len(results) or not results:
+        yield _lifted(message, [part for part in parts if part.get("type") != "tool_result"])
+
+
+def text_of(message: Mapping[str, Any]) -> str:
+    """What a message says. A part that is not text leaves a mark, such as "[image]"."""
+    content = message.get("content")
+    if isinstance(content, list | tuple):
+        content = "\n".join(_lines(content))
+    elif not isinstance(content, str | None):
+        raise ValueError(f"its content is a {type(content).__name__}, not text or a list of parts.")
+    return clean(content or str(message.get("refusal") or ""))
+
+
+def _lines(parts: Sequence[Part]) -> Iterator[str]:
+    spoken = (part for part in parts if part["type"] not in _UNSPOKEN)
+    for is_text, run in groupby(spoken, lambda part: part["type"] in _TEXT_KEYS):
+        if is_text:
+            yield "".join(part[_TEXT_KEYS[part["type"]]] for part in run)
+        else:
+            yield from (f"[{part['type'].removesuffix('_url')}]" for part in run)
+
+
+def _plain(item: Any, subject: str) -> Part:
+    """A history kept in a notebook holds the SDKs' own objects among its dicts."""
+    if isinstance(item, Mapping):
+        return item
+    if hasattr(item, "model_dump"):
+        return dict(item.model_dump(mode="json", exclude_unset=True))
+    raise ValueError(f"{subject} is a {type(item).__name__}, not a dict.")
+
+
+def _lifted(message: Mapping[str, Any], parts: Sequence[Part]) -> Mapping[str, Any]:
+    """Move calls and thinking out of the content, to where OpenAI's format has them."""
+    calls = [_call(part) for part in parts if part.get("type") == "tool_use"]
+    thinking = [part for part in parts if part.get("type") in _THINKING and _is_anthropic(part)]
+    lifted = set(map(id, thinking))
+    rest = [_part(p) for p in parts if p.get("type") != "tool_use" and id(p) not in lifted]
+    result = {**message, "content": rest if rest or not parts else None}
+    if calls:
+        result["tool_calls"] = message.get("tool_calls") or calls  # some loggers write both
+    if thinking:
+        result["thinking_blocks"] = thinking
+    return result
+
+
+def _is_anthropic(thinking: Part) -> bool:
+    return not isinstance(thinking.get("thinking"), list)  # Mistral's is, and belongs in content
+
+
+def _call(block: Part) -> dict[str, Any]:
+    arguments = json.dumps(block.get("input", {}), ensure_ascii=False)
+    function = {"name": block["name"], "arguments": arguments}
+    return {"id": block.get("id", ""), "type": "function", "function": function}
+
+
+def _result(block: Part) -> dict[str, Any]:
+    content = block.get("content") or ""
+    if isinstance(content, list | tuple):
+        content = [_part(_plain(part, "a part of its result")) for part in content]
+    result = {"role": "tool", "tool_call_id": block.get("tool_use_id", ""), "content": content}
+    return result | {"is_error": True} if block.get("is_error") else result
+
+
+def _part(part: Part) -> Part:
+    match part:
+        case {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}:
+            return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
+        case {"type": "image", "source": {"type": "url", "url": url}}:
+            return {"type": "image_url", "image_url": {"url": url}}
+    return part
