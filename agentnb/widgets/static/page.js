@@ -10,7 +10,7 @@ function savedTurns(id, count) {
   return found;
 }
 
-const ANSWERS = {
+const SAVED_ANSWERS = {
   tree: () => saved.tree,
   turns: savedTurns,
   call: (round, position) => saved.calls[round][position],
@@ -25,6 +25,6 @@ const ANSWERS = {
 const dark = matchMedia("(prefers-color-scheme: dark)");
 (dark.onchange = () => document.body.classList.toggle("anb-dark", dark.matches))();
 
-const view = explorer(saved.setup, saved.point, async (name, ...args) => ANSWERS[name](...args), () => {});
+const view = explorer(saved.setup, saved.point, async (name, ...args) => SAVED_ANSWERS[name](...args), () => {});
 document.body.append(view.root);
 view.refresh();
