@@ -19,8 +19,10 @@ from agentnb import (
     RunError,
     Slot,
     Store,
+    chat_filter,
     pause_on,
     tool,
+    turn_filter,
 )
 from agentnb.filters import log
 from agentnb.models import Scripted, call
@@ -193,3 +195,22 @@ def test_depth_and_width_are_capped():
 
 def test_called_directly_it_just_runs():
     assert Agent(batches()).as_tool("echo", "")("hello") == "done: hello"
+
+
+@pytest.mark.parametrize("kind", [chat_filter, turn_filter])
+def test_a_childs_filter_failing_fails_the_turn_and_a_retry_continues_it(kind):
+    faults = [KeyError("typo")]
+
+    async def faulty(request, call_next):
+        result = await call_next(request)
+        if faults:
+            raise faults.pop()
+        return result
+
+    with pytest.raises(RunError, match="typo") as caught:
+        boss(Agent(Scripted(["fine"]), filters=[kind(faulty)])).run("go")
+    assert outcomes(caught.value.run.resume(Retry())) == ["ok"]
+
+
+def test_a_childs_model_failing_through_a_filter_is_still_a_tool_failure():
+    assert outcomes(boss(Agent(Scripted(lambda _: 1 / 0), filters=[log()])).run("go")) == ["error"]

@@ -14,14 +14,23 @@ from agentnb.core.onions import onion
 from agentnb.core.records import ChatRequest, Message, Usage
 
 
-async def ask_model(config: Config, log: Pen, on_text: Callable[[str], None] | None) -> None:
-    """Add the model's answer to the log, or a record of the request that failed."""
+async def ask_model(
+    config: Config, log: Pen, on_text: Callable[[str], None] | None, raised: list[Exception]
+) -> None:
+    """Add the model's answer to the log, or a record of the request that failed.
+
+    What the model itself raises is added to `raised`, to tell it from what a filter does.
+    """
     system = log.node.system if config.system is None else config.system
     request = ChatRequest(log.node.history, config.tools, system, on_text)
     used: list[Usage] = []
 
     async def complete(request: ChatRequest) -> Message:
-        reply = await config.model.complete(request)
+        try:
+            reply = await config.model.complete(request)
+        except Exception as error:
+            raised.append(error)
+            raise
         used.extend(filter(None, [getattr(reply, "usage", None)]))
         return reply
 

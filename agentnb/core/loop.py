@@ -9,6 +9,7 @@ from agentnb.core import events, gating, pauses
 from agentnb.core.asking import ask_model
 from agentnb.core.calls import Mistake, Waits
 from agentnb.core.config import Config
+from agentnb.core.errors import ModelError
 from agentnb.core.limits import MAX_AGENT_WIDTH
 from agentnb.core.log import travel
 from agentnb.core.log.entries import Answer, Gated, Stop, Turn, Verdict
@@ -39,6 +40,7 @@ class Loop:
     def __init__(self, config: Config, log: Pen, setting: Setting) -> None:
         self.config, self.log, self.setting = config, log, setting.of(config)
         self._started: set[int] = set()  # sub-agents, since the batch was last entered
+        self._model_raised: list[Exception] = []
 
     async def _rounds(self) -> Stop:
         while True:
@@ -93,6 +95,7 @@ class Loop:
             self.config,
             self.log,
             partial(emit, events.TextDelta) if self.setting.observers else None,
+            self._model_raised,
         )
         emit(events.ModelReplied, self.log.node.history[-1])
 
@@ -152,7 +155,18 @@ class Loop:
         elif log.node.owner is None:
             loop.open(task)
             loop.setting.emit(events.TurnStarted, task)
-        return _result_of(*await loop.run())
+        end, error = await loop.run()
+        if error is not None and not loop._is_models(end, error):
+            raise Mistake(error)
+        return _result_of(end, error)
+
+    def _is_models(self, end: Node, error: Exception) -> bool:
+        """A sub-agent's model failing is a tool's failure. Its gate or a filter failing is not."""
+        last, raised = end.parent.entry, self._model_raised
+        if not isinstance(last, Answer) or (last.text is not None and not last.cut_off):
+            return False
+        passed_through = error in raised or error.__cause__ in raised
+        return passed_through or isinstance(error, ModelError) or not self.config.layers.chat
 
     def _stop(self, stop: Stop) -> Node:
         node = self._end(stop, _WHY_CLOSED.get(stop.status, "a filter ended the turn."))
@@ -177,11 +191,10 @@ def _is_unsaid(node: Node) -> bool:
 
 
 def _result_of(end: Node, error: Exception | None) -> str:
-    """A sub-agent's model failing is a tool's failure. Its gate or its filters failing is not."""
     if end.paused:
         raise Waits
     if error is not None:
-        raise error if isinstance(end.parent.entry, Answer) else Mistake(error)
+        raise error
     if end.stop.status is not Status.COMPLETED:
         raise RuntimeError(f"The sub-agent stopped as {end.stop.status!r}. {end.text}".strip())
     return end.text
