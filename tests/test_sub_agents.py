@@ -214,3 +214,30 @@ def test_a_childs_filter_failing_fails_the_turn_and_a_retry_continues_it(kind):
 
 def test_a_childs_model_failing_through_a_filter_is_still_a_tool_failure():
     assert outcomes(boss(Agent(Scripted(lambda _: 1 / 0), filters=[log()])).run("go")) == ["error"]
+
+
+def test_a_serial_batch_keeps_its_order_when_a_child_pauses(path):
+    ran = []
+
+    def step():
+        ran.append("child")
+
+    @tool(serial=True)
+    def note(text: str):
+        ran.append(text)
+
+    def top():
+        child = Agent(batches([call("step")]), [step], gate=pause_on())
+        helper = call("helper", task="do it")
+        calls = [call("note", text="a"), helper, call("note", text="b"), helper]
+        return Agent(batches(calls), [note, child.as_tool("helper", "Helps.")], store=path)
+
+    first = top().conversation("x").send("go")
+    assert (ran, len(first.pause.calls)) == (["a"], 1)
+    assert "waiting" in set(first.frames.calls.outcome)
+    paused = top().conversation("x").last.resume(Approve())
+    assert ran == ["a", "child", "b"]
+    assert outcomes(paused.resume(Approve())) == ["ok"] * 4
+    assert ran == ["a", "child", "b", "child"]
+    moved_on = first.fork().conversation.send("never mind")
+    assert [m.outcome for m in moved_on.messages if m.role == "tool"] == ["ok", *["cancelled"] * 3]

@@ -45,7 +45,11 @@ async def run_batch(
     mistakes = (job.mistake() for job in jobs.values() if job.outcome == "error")
     failure = failure or next(filter(None, mistakes), None)
 
-    ended = {i: _continued(job.ending(pause_on_env), batch, i, at) for i, job in jobs.items()}
+    ended = {
+        i: _continued(job.ending(pause_on_env), batch, i, at)
+        for i, job in jobs.items()
+        if job.outcome
+    }
     delegated = {i: ended.pop(i) for i, job in jobs.items() if job.waits}
     seconds = (before.seconds or 0.0) + work.seconds
     hold = Hold({**batch.endings, **ended}, (), before.at or at, seconds, serial, delegated)

@@ -63,6 +63,11 @@ class Job:
         """The seconds to wait before trying a failed job again, or None to give up."""
         return None
 
+    @property
+    def waits(self) -> bool:
+        """It has stopped partway and will go on, so a serial batch starts nothing after it."""
+        return False
+
 
 class Map:
     """One batch. Only `_in_thread` and `_report` run off the event loop."""
@@ -210,6 +215,8 @@ class Map:
             self._observe(job)
         if self._barrier.done():
             return
+        if self._serial and not self._stopped and job.waits:
+            self._open = 0  # the rest keep no outcome
         if not self._open or (isinstance(value, KeyboardInterrupt) and not self._stopped):
             self._barrier.set_result(value if isinstance(value, KeyboardInterrupt) else None)
         elif self._queue and (self._serial or job.limited):

@@ -58,12 +58,16 @@ class Batch:
         """The calls that are to run now: none, until all have been decided."""
         if len(self.verdicts) < len(self.calls) or self.waiting:
             return []
-        return [
+        due = [
             i
             for i, verdict in self.verdicts.items()
             if verdict.decision == "approve" and verdict.problem is None and i not in self.endings
             if not (i in self.children and self.children[i].paused)
         ]
+        if self.hold and self.hold.serial:  # nothing overtakes a sub-agent that waits
+            paused = [i for i, c in self.children.items() if c.paused and i not in self.endings]
+            return [i for i in due if all(i < other for other in paused)]
+        return due
 
     def proposed(self, verdict: Verdict) -> Packed:
         """The arguments as the model gave them, validated."""
