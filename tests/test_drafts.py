@@ -161,3 +161,16 @@ def test_any_drafts_of_one_part_fold_and_read_back_the_same(x, plans):
         run = edited(*[lambda db, moves=moves: play(moves, db) for moves in plans], world={"a": x})
     assert run.status == "completed"
     assert run.frames.writes.after.iloc[-1] == run.state["db"]
+
+
+def test_drafts_of_a_slot_that_is_a_set_merge_and_skip_the_reducer():
+    assert edited(lambda s: s.add(1), lambda s: s.add(2), world={0}).state["db"] == {0, 1, 2}
+    assert edited(lambda s: s.remove(0), world={0, 1}, reduce=set.union).state["db"] == {1}
+
+
+def test_a_draft_of_a_slot_that_is_a_table_skips_the_reducer():
+    def edit(table):
+        table.loc[0, "n"] = 5
+
+    run = edited(edit, world=pd.DataFrame({"n": [1]}), reduce=lambda *both: pd.concat(both))
+    assert list(run.state["db"].n) == [5]

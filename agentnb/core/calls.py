@@ -40,6 +40,7 @@ class ToolJob(Job):
     """One approved call."""
 
     _ran: Packed = None  # the arguments, if a filter changed them
+    _ctx: Context | None = None  # that of the latest try
 
     def __init__(
         self, config: Config, node: Node, batch: Batch, position: int, delegate: Delegate
@@ -65,7 +66,8 @@ class ToolJob(Job):
         drafts = tuple(
             name
             for name in writes
-            if name in snapshot and is_draft_of(snapshot[name], writes[name])
+            if (name in snapshot and is_draft_of(snapshot[name], writes[name]))
+            or (self._ctx and self._ctx._drafted(name, writes[name]))
         )
         return scrub(result_text(value.value), self.config.secrets), patches, drafts
 
@@ -184,7 +186,7 @@ class ToolJob(Job):
     def _context(self, attempt: Attempt) -> Context:
         config, earlier = self.config, self.batch.earlier.get(self.position)
         number = attempt.number + ((earlier.attempts or 0) if earlier else 0)
-        return Context(
+        self._ctx = ctx = Context(
             self.snapshot,
             config.slots,
             config.env,
@@ -193,6 +195,7 @@ class ToolJob(Job):
             number,
             attempt.should_stop,
         )
+        return ctx
 
     def _note(self) -> str | None:
         if (edit := self.batch.verdicts[self.position].edit) is None:

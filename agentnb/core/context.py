@@ -60,6 +60,14 @@ class Context:
             self._drafts[slot] = draft_of(self._snapshot[slot], classes_of(self._slots, slot))
         return self._drafts[slot]
 
+    def _drafted(self, slot: str, value: Any) -> bool:
+        """Is this the copy that `draft` gave? A set or an object does not know that itself."""
+        return (
+            slot in self._drafts
+            and value is self._drafts[slot]
+            and value is not self._snapshot[slot]
+        )
+
     @property
     def state(self) -> Mapping[str, Any]:
         """The state as it was when the round began."""
