@@ -2,6 +2,7 @@
 
 import copy
 import json
+import operator
 import warnings
 
 import pandas as pd
@@ -174,3 +175,18 @@ def test_a_draft_of_a_slot_that_is_a_table_skips_the_reducer():
 
     run = edited(edit, world=pd.DataFrame({"n": [1]}), reduce=lambda *both: pd.concat(both))
     assert list(run.state["db"].n) == [5]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda db: next(reversed(db["users"].values())).clear(),
+        lambda db: next(reversed(db["users"].items()))[1].clear(),
+        lambda db: db["log"].copy()[0].clear(),
+        lambda db: operator.add(db["log"], [])[0].clear(),
+    ],
+)
+def test_items_reached_through_views_and_shallow_copies_can_be_edited(edit):
+    expected = copy.deepcopy(WORLD)
+    edit(expected)
+    assert edited(edit).state["db"] == expected

@@ -5,7 +5,7 @@ draft of its own when it is read. Each remembers what it was copied from, so the
 looking only at what was touched.
 """
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
 from typing import Any, SupportsIndex
 
 from agentnb.core.values.frozen import EditableDict, EditableList, FrozenDict, FrozenList, FrozenSet
@@ -51,10 +51,23 @@ def diff_draft(old: Held, new: Any, classes: Classes, depth: int = 0) -> Patch:
     return diff(old, new, classes, depth)
 
 
+class _Items(ItemsView[Any, Any]):
+    _mapping: dict[Any, Any]
+
+    def __reversed__(self) -> Iterator[Any]:
+        return ((key, self._mapping[key]) for key in reversed(self._mapping))
+
+
+class _Values(ValuesView[Any]):
+    _mapping: dict[Any, Any]
+
+    def __reversed__(self) -> Iterator[Any]:
+        return (self._mapping[key] for key in reversed(self._mapping))
+
+
 class DraftDict(EditableDict):
     # Unlike dict's own, these go through the item methods below.
-    get, items, values, setdefault = _ABC.get, _ABC.items, _ABC.values, _ABC.setdefault
-    update, clear = _ABC.update, _ABC.clear
+    get, setdefault, update, clear = _ABC.get, _ABC.setdefault, _ABC.update, _ABC.clear
 
     def __init__(self, base: Held, classes: Classes) -> None:
         dict.__init__(self, unwrap(base))
@@ -84,6 +97,12 @@ class DraftDict(EditableDict):
     def __ior__(self, other: Any) -> "DraftDict":  # type: ignore[misc]
         self.update(other)
         return self
+
+    def items(self) -> Any:
+        return _Items(self)
+
+    def values(self) -> Any:
+        return _Values(self)
 
     def pop(self, key: Any, default: Any = MISSING) -> Any:
         if key not in self and default is not MISSING:
@@ -142,6 +161,13 @@ class DraftList(EditableList):
 
     def __reversed__(self) -> Iterator[Any]:
         return (self[i] for i in reversed(range(len(self))))
+
+    # list's own would hand out the items as they are held, which cannot be edited.
+    def copy(self) -> list[Any]:
+        return list(self)
+
+    def __add__(self, other: Any) -> Any:
+        return [*self, *other] if isinstance(other, list) else NotImplemented
 
     def pop(self, index: SupportsIndex = -1) -> Any:
         return draft_of(super().pop(index), self._classes)
