@@ -241,3 +241,15 @@ def test_a_serial_batch_keeps_its_order_when_a_child_pauses(path):
     assert ran == ["a", "child", "b", "child"]
     moved_on = first.fork().conversation.send("never mind")
     assert [m.outcome for m in moved_on.messages if m.role == "tool"] == ["ok", *["cancelled"] * 3]
+
+
+def test_a_parents_keys_are_hidden_in_the_log_of_its_sub_agents():
+    key = "sk-abcdefghijklmnop1234567890"
+
+    def fetch():
+        raise ValueError(f"Bad key {key}")
+
+    child = Agent(batches([call("fetch")]), [fetch])
+    found = " ".join(boss(boss(child), env={"api_key": key}).run("go").frames.calls.result)
+    assert "Bad key" in found
+    assert key not in found

@@ -1,5 +1,6 @@
 """An agent's configuration, checked once, in the form that the engine reads."""
 
+import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -54,6 +55,14 @@ class Config:
     def secrets(self) -> tuple[str, ...]:
         below = (secret for child in self.children for secret in child.secrets)
         return tuple({*secrets_of(self.model, self.env), *below})
+
+    def under(self, parent: "Config") -> "Config":
+        """This agent as a sub-agent. It writes in its parent's log, so it hides the same keys."""
+        if len(parent.secrets) == len(self.secrets):
+            return self
+        nested = copy.copy(self)
+        vars(nested)["secrets"] = parent.secrets
+        return nested
 
     @cached_property
     def children(self) -> "list[Config]":

@@ -142,7 +142,7 @@ class Loop:
             node.batch.calls[position].name, self.config.gate, self.config.context(node, position)
         )
         loop, status = (
-            Loop(child, log, setting),
+            Loop(child.under(self.config), log, setting),
             None if log.node is ROOT or log.node.owner is not None else log.node.stop.status,
         )
         is_first = position not in self._started
