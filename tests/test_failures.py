@@ -33,6 +33,7 @@ from agentnb import (
     ask_in_terminal,
     ask_user,
     tool,
+    turn_filter,
 )
 from agentnb.models import Scripted, call
 
@@ -333,3 +334,22 @@ def test_the_terminal_gate_asks_one_call_at_a_time(monkeypatch):
         ["ok", "ok", "rejected", "ok", "replied", "rejected"],
         {"refunded": 4.0},
     )
+
+
+def test_a_direct_answer_survives_a_crash_after_its_barrier(path, tmp_path):
+    @tool(return_direct=True)
+    def look():
+        return "direct"
+
+    @turn_filter
+    async def copy_the_file(request, call_next):
+        result = await call_next(request)
+        agent.store.save(tmp_path / "crashed.db")
+        return result
+
+    model = Scripted([call("look"), "from the model"])
+    agent = Agent(model, [look], filters=[copy_the_file], store=path)
+    agent.conversation("x").send("go")
+    crashed = Agent(model, [look], store=tmp_path / "crashed.db").conversation("x").last
+    assert crashed.pause.kind == "interrupted"
+    assert crashed.resume(Retry()).text == "direct"

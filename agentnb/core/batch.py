@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from agentnb.core.calls import Delegate, ToolJob, not_run
 from agentnb.core.config import Config
-from agentnb.core.log.entries import Barrier, Ending, Hold, Step
-from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.entries import Barrier, Ending, Hold, Resumed, Seed, Step, Stop
+from agentnb.core.log.nodes import ROOT, Batch, Node
 from agentnb.core.log.writer import Pen
 from agentnb.core.parallel import Map
 from agentnb.core.state import Drafted, fold_steps
@@ -91,8 +91,14 @@ def refuse_external(config: Config, batch: Batch) -> None:
 
 def direct_answer(config: Config, barrier: Node) -> str | None:
     """The result of the batch's first `return_direct` call that succeeded."""
+    if not config.returns_direct:
+        return None
+    while isinstance(barrier.entry, Stop | Resumed | Seed):  # the process died just after it
+        barrier = barrier.parent
+        if barrier is ROOT:
+            return None
     batch, entry = barrier.parent.batch, barrier.entry
-    if not (config.returns_direct and batch and isinstance(entry, Barrier)):
+    if not (batch and isinstance(entry, Barrier)):
         return None
     pairs: Iterable[tuple[str, Ending]] = zip(
         (c.name for c in batch.calls), entry.endings, strict=True
