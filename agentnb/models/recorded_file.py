@@ -133,11 +133,14 @@ class Recording:
 def _decode(text: bytes) -> Line | None:
     """Skip a blank or half-written line. Anything else may be a file that is not ours to add to."""
     try:
-        fields = json.loads(text.decode())
+        source = text.decode()
+        fields, end = json.JSONDecoder().raw_decode(source)
     except ValueError:
         if _OPENING.startswith(text.split(_OPENING)[0]):
             return None
         raise
+    if source[end : end + 1] not in "{":  # "{" is a line that landed on one with no ending yet
+        raise ValueError("text follows its JSON")
     return msgspec.convert(fields, Line)
 
 

@@ -212,6 +212,13 @@ def test_another_kind_of_file_is_left_alone(tmp_path, text):
     assert other.read_text() == text
 
 
+def test_a_trailing_comma_is_not_taken_for_a_half_line(path):
+    ask(Recorded(Counter(), path))
+    path.write_bytes(path.read_bytes().replace(b"\n", b",\n"))
+    with pytest.raises(StoreError, match=r"Line 1 of.*text follows"):
+        Recorded(None, path)
+
+
 def test_deleting_a_line_or_the_file_records_again(path):
     model = Recorded(Counter(), path)
     ask(model), ask(model, "other")
