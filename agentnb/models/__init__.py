@@ -7,22 +7,24 @@ from agentnb.core.records import Model
 from agentnb.models.scripted import Scripted, call
 
 if TYPE_CHECKING:
+    from agentnb.models.anthropic import Anthropic
     from agentnb.models.openai_chat import OpenAIChat
+    from agentnb.models.openai_responses import OpenAIResponses
     from agentnb.models.recorded import Recorded
 
-__all__ = ["OpenAIChat", "Recorded", "Scripted", "call"]
+__all__ = ["Anthropic", "OpenAIChat", "OpenAIResponses", "Recorded", "Scripted", "call"]
 # httpx is slow to import
-__getattr__ = lazily(__name__, openai_chat=["OpenAIChat"], recorded=["Recorded"])
+__getattr__ = lazily(
+    __name__,
+    anthropic=["Anthropic"],
+    openai_chat=["OpenAIChat"],
+    openai_responses=["OpenAIResponses"],
+    recorded=["Recorded"],
+)
 
 
 def model_named(text: str) -> Model:
     """Build the model that a string such as "openai:NAME" stands for."""
-    provider, _, name = text.partition(":")
-    if provider != "openai" or not name:
-        raise ValueError(
-            'A model given as text reads "openai:NAME". For another server that speaks '
-            "OpenAI's protocol, use OpenAIChat(name, base_url=...)."
-        )
-    from agentnb.models.openai_chat import OpenAIChat
+    from agentnb.models.named import build
 
-    return OpenAIChat(name)
+    return build(text)

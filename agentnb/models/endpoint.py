@@ -5,45 +5,40 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
 import httpx
 
 from agentnb.core.errors import ModelError
 from agentnb.models.redaction import Redactor
+from agentnb.models.vendors import Vendor, vendor_at
 
 # Only these parameters and headers count as secret, or api-version's date would be masked too.
 _SECRET_NAME = re.compile("auth|code|cookie|credential|key|pass|secret|sig|token", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True)
-class Vendor:
-    """A protocol's own server, and the environment variable that holds the key for it."""
-
-    base_url: str
-    key_variable: str
-
-    def owns(self, url: httpx.URL) -> bool:
-        home = httpx.URL(self.base_url)
-        in_domain = f".{url.host}".endswith(f".{home.host}")  # regions are subdomains
-        return in_domain and (url.scheme, url.port) == (home.scheme, home.port)
 
 
 class Endpoint:
     """A checked address. `base_url` is the form to show: it has no login and no query."""
 
     def __init__(
-        self, vendor: Vendor, base_url: str | None, api_key: str | None, headers: Mapping[str, str]
+        self,
+        home: Vendor,
+        base_url: str | None,
+        api_key: str | None,
+        headers: Mapping[str, str],
+        key_header: str | None,
     ) -> None:
-        url = _parse_url(vendor.base_url if base_url is None else base_url)
+        url = _parse_url(home.base_url if base_url is None else base_url)
         self.host = url.host
-        self.is_vendor = vendor.owns(url)
+        self.vendor = vendor_at(url)
         self._url = url.copy_with(userinfo=b"", fragment=None)  # httpx logs the URLs it is given
 
         key = _header_value("api_key", "" if api_key is None else api_key)
-        key = key or (_environment_key(vendor) if self.is_vendor else "")
+        key = key or (_environment_key(self.vendor) if self.vendor else "")
         extra = {name: _header_value(f"Header {name!r}", value) for name, value in headers.items()}
-        self.headers = httpx.Headers(_authorization(url, key))
+        if key and key_header and self.vendor in (home, None):  # the others take a Bearer token
+            self.headers = httpx.Headers({key_header: key, **_authorization(url, "")})
+        else:
+            self.headers = httpx.Headers(_authorization(url, key))
         self.headers.update(extra)
 
         self.redactor = Redactor([key, *_url_keys(url), *_header_keys(self.headers)])

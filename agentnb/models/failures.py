@@ -25,12 +25,24 @@ _KINDS: dict[int, ModelErrorKind] = {
 # An error under HTTP 200 may have only a name to say which status it stands for.
 _STATUSES = {
     "authentication_error": 401,
+    "billing_error": 402,
     "context_length_exceeded": 400,
     "insufficient_quota": 429,
     "invalid_api_key": 401,
+    "invalid_prompt": 400,
     "invalid_request_error": 400,
+    "not_found_error": 404,
+    "overloaded_error": 529,
+    "permission_error": 403,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "request_too_large": 413,
+}
+# Anthropic and Gemini report these under status 400, with only the words to tell them by.
+_PHRASES: dict[str, ModelErrorKind] = {
+    "credit balance is too low": "quota",
+    "API usage limits": "quota",
+    "API key not valid": "auth",
 }
 
 
@@ -61,9 +73,12 @@ def reported_error(body: Any, status: int | None = None) -> ModelError:
     details = _details(body)
     labels = [str(details.get(field)) for field in ("status_code", "code", "type")]
     status = status or _named_status(labels)
+    message = _message(details)
     kind = "quota" if "insufficient_quota" in labels else _kind(status)
+    if status == 400:
+        kind = next((meant for phrase, meant in _PHRASES.items() if phrase in message), kind)
     retryable = kind in ("network", "rate_limit", "server")
-    return ModelError(_message(details), kind=kind, status=status, retryable=retryable)
+    return ModelError(message, kind=kind, status=status, retryable=retryable)
 
 
 def network_error(error: httpx.RequestError) -> ModelError:

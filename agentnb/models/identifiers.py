@@ -9,8 +9,8 @@ _NOT_IN_NAMES = re.compile("[^a-zA-Z0-9_-]")
 _PORTABLE_ID = re.compile("[a-zA-Z0-9]{9}")  # Mistral takes nothing else
 
 
-class ToolNames:
-    """A two-way map between tools' own names and their names on the wire."""
+class Names:
+    """A two-way map between the names of tools, or of parameters, and their names on the wire."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._wire: dict[str, str] = {}

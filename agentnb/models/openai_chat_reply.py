@@ -1,20 +1,16 @@
-"""Reading a Chat Completions response, streamed or whole."""
+"""Reading a Chat Completions response."""
 
-import json
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-import httpx
 import msgspec
 
-from agentnb.core.errors import ModelError
-from agentnb.core.records import Message, Usage
-from agentnb.models.failures import CHECK_URL, describe, error_body, reported_error
-from agentnb.models.http import OnText, events, is_event_stream
-from agentnb.models.identifiers import ToolNames
+from agentnb.core.records import Message
+from agentnb.models.failures import reported_error
 from agentnb.models.openai_chat_draft import Draft, Piece
 from agentnb.models.openai_format import read_calls
+from agentnb.models.prices import counts, terms
+from agentnb.models.reading import ReplyReader, nested
 
 # The last two are Mistral's and DeepSeek's.
 _CUT_OFF = ("length", "content_filter", "model_length", "insufficient_system_resource")
@@ -31,60 +27,34 @@ class _Choice(msgspec.Struct):
 class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: dict[str, Any] | None = None
+    service_tier: Any = None
     error: Any = None
 
 
-class ReplyReader:
-    """Reads one response."""
+class ChatReader(ReplyReader):
+    """`states_cost` is for a server whose `usage.cost` is known to be in dollars."""
 
-    def __init__(self, names: ToolNames, author: str) -> None:
-        self._names = names
-        self._author = author
+    expected = "a chat completion"
+
+    def __init__(self, *, states_cost: bool) -> None:
+        super().__init__()
+        self._states_cost = states_cost
         self._draft = Draft()
         self._finish_reason: str | None = None
-        self._usage = Usage()
 
-    async def read(self, response: httpx.Response, on_text: OnText) -> Message:
-        # Go by what came, not by what was asked for: some servers ignore `stream`.
-        if is_event_stream(response):
-            await self._read_stream(response, on_text)
-        else:
-            await response.aread()
-            on_text(self._read_whole(response.text))
-        return self._message()
+    def _add_whole(self, payload: Any) -> None:
+        if (piece := self._choice(payload).message) is None:
+            raise ValueError("There is no message")
+        self._draft.add(piece, whole=True)
 
-    def _read_whole(self, body: str) -> str:
-        try:
-            text = self._add(json.loads(body), whole=True)
-        except (ValueError, RecursionError, msgspec.ValidationError):
-            raise _not_a_completion(describe(body)) from None
-        if not self._draft.text:
-            raise _not_a_completion(body)
-        return text
+    def _add_event(self, payload: Any) -> str:
+        piece = self._choice(payload).delta
+        return self._draft.add(piece, whole=False) if piece else ""
 
-    async def _read_stream(self, response: httpx.Response, on_text: OnText) -> None:
-        closed = False
-        async with aclosing(events(response)) as stream:
-            async for event in stream:
-                # Stopping here gives up the connection, which llama.cpp may be about to drop.
-                if closed := event.data.strip() == "[DONE]":
-                    break
-                if event.event == "error":
-                    raise reported_error(error_body(event.data))
-                if event.event == "message" and event.data.strip():
-                    on_text(self._read_event(event.data))
-        if not (self._finish_reason or (closed and self._draft.text)):
-            raise ModelError(
-                "The stream ended before the reply did.", kind="network", retryable=True
-            )
+    def _is_complete(self) -> bool:
+        return bool(self._finish_reason or (self._closed and self._draft.text))
 
-    def _read_event(self, data: str) -> str:
-        try:
-            return self._add(json.loads(data), whole=False)
-        except (ValueError, RecursionError, msgspec.ValidationError):
-            raise ModelError(f"The stream has a broken event: {data}", retryable=True) from None
-
-    def _add(self, payload: Any, *, whole: bool) -> str:
+    def _choice(self, payload: Any) -> _Choice:
         completion = msgspec.convert(payload, _Completion)
         choice = next((each for each in completion.choices or () if not each.index), _Choice())
         if error := completion.error or choice.error:
@@ -92,24 +62,30 @@ class ReplyReader:
         if choice.finish_reason == "error":
             raise reported_error("The provider failed in the middle of its reply.")
         self._finish_reason = choice.finish_reason or self._finish_reason
-        if usage := completion.usage:
-            counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
-            self._usage = Usage(*(count if type(count) is int else None for count in counts))
-        piece = choice.message if whole else choice.delta
-        return self._draft.add(piece, whole=whole) if piece else ""
+        if completion.usage:
+            self._add_usage(completion.usage, completion.service_tier)
+        return choice
+
+    def _add_usage(self, usage: dict[str, Any], tier: Any) -> None:
+        tokens = counts(
+            input_tokens=usage.get("prompt_tokens"),
+            output_tokens=usage.get("completion_tokens"),
+            cache_read_tokens=nested(usage, "prompt_tokens_details", "cached_tokens"),
+            cache_write_tokens=nested(usage, "prompt_tokens_details", "cache_write_tokens"),
+        )
+        self._count(tokens, terms(service_tier=tier))
+        match self.usage, usage.get("total_tokens"):
+            case (int(read), int(written), _), int(total) if total > read + written:
+                # Gemini bills thinking as output, but counts it only in the total.
+                self.bill = replace(self.bill, tokens=tokens | {"output_tokens": total - read})
+        # With the user's own upstream key, the stated cost is only OpenRouter's fee.
+        if self._states_cost and type(usage.get("cost")) in (int, float):
+            stated = None if usage.get("is_byok") else float(usage["cost"])
+            self.usage = self.usage._replace(cost=stated)
 
     def _message(self) -> Message:
-        reply = Message("assistant", "".join(self._draft.text), usage=self._usage)
+        text = "".join(self._draft.text)
         if self._finish_reason in _CUT_OFF:  # its calls and signatures may be partial
-            return replace(reply, cut_off=self._finish_reason)
+            return Message("assistant", text, cut_off=self._finish_reason)
         calls = read_calls([call.as_sent() for call in self._draft.calls])
-        native = self._draft.native()
-        return replace(
-            reply,
-            calls=[replace(call, name=self._names.from_wire(call.name)) for call in calls],
-            native={"author": self._author, **native} if native else None,
-        )
-
-
-def _not_a_completion(found: str) -> ModelError:
-    return ModelError(f"The answer is not a chat completion. {CHECK_URL} {found}")
+        return Message("assistant", text, calls, native=self._draft.native())

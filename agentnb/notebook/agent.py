@@ -24,7 +24,7 @@ class Agent:
     """Immutable configuration. It is code, and is never stored.
 
     Args:
-        model: `Scripted(...)`, `OpenAIChat(...)`, "openai:NAME", or your own.
+        model: One from `agentnb.models`, a string such as "openai:NAME", or your own.
         tools: Functions, bare or under `@tool`.
         system: The system prompt.
         slots: The state, by name.

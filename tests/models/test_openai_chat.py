@@ -1,88 +1,34 @@
 import asyncio
 import json
-import pickle
 import random
 import re
 import traceback
-from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
+from models.fakes import (
+    HELLO,
+    KEY,
+    URL,
+    Fake,
+    answer,
+    answered,
+    chopped,
+    failing,
+    spec,
+    turn,
+    whole,
+)
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, ChatRequest, Message, Usage
-from agentnb.models.openai_chat import OpenAIChat
-
-URL = "http://models.test/v1"
-KEY = "sk-test/0123456789+abcdef"
-HELLO = Message("user", "Hello")
-WIRE = Path(__file__).parents[3] / "shared" / "data" / "wire"
-
-
-class Fake:
-    """A model whose server gives these answers in turn, and then repeats the last."""
-
-    def __init__(self, *answers, name="m", **options):
-        self.answers = answers or [whole(content="Hi")]
-        self.requests, self.waits, self.pieces = [], [], []
-        options = {"base_url": URL, "sleep": self.sleep, **options}
-        self.model = OpenAIChat(name, transport=httpx.MockTransport(self.answer), **options)
-
-    def answer(self, request):
-        self.requests.append(request)
-        return self.answers[min(len(self.requests), len(self.answers)) - 1]()
-
-    async def sleep(self, seconds):
-        self.waits.append(seconds)
-
-    def ask(self, *messages, tools=(), system=None):
-        request = ChatRequest(messages or [HELLO], tools, system, self.pieces.append)
-        return asyncio.run(self.model.complete(request))
-
-    def error(self, *messages, **options):
-        with pytest.raises(ModelError) as caught:
-            self.ask(*messages, **options)
-        return caught.value
-
-    def sent(self, *messages, **options):
-        self.ask(*messages, **options)
-        return json.loads(self.requests[-1].content)
-
-
-def answer(status=200, **options):
-    return lambda: httpx.Response(status, **options)
-
-
-def failing(error):
-    def fail():
-        raise error
-
-    return fail
-
-
-def whole(finish="stop", **message):
-    usage = {"prompt_tokens": 3, "completion_tokens": 2}
-    body = {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
-    return answer(text=json.dumps(body))
 
 
 def delta(finish=None, **fields):
     return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
-
-
-def chopped(body, seed=0, status=200, content_type="text/event-stream", then=None):
-    async def chunks():
-        rng, data, at = random.Random(seed), body.encode(), 0
-        while at < len(data):
-            yield data[at : (at := at + rng.choice([1, 2, 7, 300]))]
-        if then:
-            raise then
-
-    return lambda: httpx.Response(status, headers={"content-type": content_type}, content=chunks())
 
 
 def stream(*chunks, end="data: [DONE]\n\n", **options):
@@ -92,25 +38,6 @@ def stream(*chunks, end="data: [DONE]\n\n", **options):
 
 def wire_call(name=None, arguments="{}", **fields):
     return {"function": {"name": name, "arguments": arguments}, **fields}
-
-
-def frozen(mapping):
-    return Call("", mapping).args
-
-
-def spec(name):
-    schema = frozen({"type": "object", "required": ["x"]})
-    return SimpleNamespace(name=name, description="Does it.", parameters=schema)
-
-
-def turn(*calls):
-    return answered(Message("assistant", calls=calls))
-
-
-def answered(reply):
-    stored = replace(reply, native=reply.native and frozen(reply.native))
-    results = [Message("tool", "done", name=c.name, writes={"hidden": 1}) for c in reply.calls]
-    return [stored, *results]
 
 
 # Requests
@@ -210,11 +137,6 @@ def test_a_history_cut_inside_a_batch_is_refused(cut):
 def test_a_bad_option_is_refused_when_the_model_is_built(options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         Fake(**options)
-
-
-def test_a_model_can_be_sent_to_another_process():
-    model = OpenAIChat("m", base_url=URL, api_key=KEY, temperature=0)
-    assert pickle.loads(pickle.dumps(model)).secrets == model.secrets
 
 
 # Replies
@@ -520,28 +442,3 @@ def test_placeholder_keys_and_ordinary_parameters_do_not_mangle_replies():
     assert (fake.ask().text, fake.model.secrets) == (text, ())
     assert fake.requests[0].url == f"{URL}/chat/completions?api-version=2024-10-21"
     assert "hunter2" not in str(Fake(answer(401, text="Not hunter2."), api_key="hunter2").error())
-
-
-# Recordings of real providers
-
-
-@pytest.mark.skipif(not WIRE.is_dir(), reason="the recordings are not in the repository")
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("path", sorted(WIRE.glob("chat-*.json")), ids=lambda path: path.stem)
-def test_recordings_read_as_expected(path, seed):
-    recorded = json.loads(path.read_bytes())
-    expected = json.loads((WIRE / "expected.json").read_bytes())[path.name]
-    body = chopped(recorded["body"], seed, recorded["status"], recorded["content_type"])
-    fake = Fake(body, stream=expected["streamed"])
-    if wanted := expected.get("error"):
-        error = fake.error()
-        assert wanted["message"] in str(error)
-        assert error.retryable == wanted["retryable"]
-        assert error.kind == wanted["kind"].replace("error_in_stream", "bad_request")
-        return
-    reply = fake.ask()
-    assert reply.text == expected["text"]
-    assert reply.calls == tuple(Call(**call) for call in expected["tool_calls"])
-    assert reply.cut_off == (expected["stop"] if expected["cut_off"] else None)
-    assert reply.usage == Usage(expected["usage"]["input"], expected["usage"]["output"])
-    assert (reply.native is not None) == expected["has_reasoning"]

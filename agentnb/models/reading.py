@@ -1,0 +1,109 @@
+"""What reading a response takes on every protocol, streamed or whole."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import aclosing
+from typing import Any, ClassVar
+
+import httpx
+import msgspec
+
+from agentnb.core.errors import ModelError
+from agentnb.core.records import Call, Message, Usage
+from agentnb.models.failures import CHECK_URL, describe, error_body, reported_error
+from agentnb.models.history import Part
+from agentnb.models.http import OnText, events, is_event_stream
+from agentnb.models.openai_format import read_calls
+from agentnb.models.prices import Bill
+
+_MALFORMED = (ValueError, RecursionError, msgspec.ValidationError)
+
+
+class ReplyReader(ABC):
+    """Reads one response. The calls that it gives still have their names from the wire."""
+
+    expected: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self.bill = Bill({})
+        self._closed = False  # the stream's last event has come
+
+    async def read(self, response: httpx.Response, on_text: OnText) -> Message:
+        # Go by what came, not by what was asked for: some servers ignore `stream`.
+        if is_event_stream(response):
+            await self._read_stream(response, on_text)
+            return self._message()
+        await response.aread()
+        try:
+            self._add_whole(json.loads(response.text))
+        except _MALFORMED:
+            found = describe(response.text)
+            raise ModelError(f"The answer is not {self.expected}. {CHECK_URL} {found}") from None
+        reply = self._message()
+        on_text(reply.text)
+        return reply
+
+    @abstractmethod
+    def _add_whole(self, payload: Any) -> None:
+        """Take in a whole response. Raise ValueError if it is not one."""
+
+    @abstractmethod
+    def _add_event(self, payload: Any) -> str:
+        """Take in an event, and return the text that it adds."""
+
+    @abstractmethod
+    def _is_complete(self) -> bool:
+        """Say whether the events so far make a reply."""
+
+    @abstractmethod
+    def _message(self) -> Message: ...
+
+    async def _read_stream(self, response: httpx.Response, on_text: OnText) -> None:
+        async with aclosing(events(response)) as stream:
+            async for event in stream:
+                if event.event == "error":
+                    raise reported_error(error_body(event.data))
+                if event.data.strip() == "[DONE]":
+                    self._closed = True
+                elif event.data.strip():
+                    on_text(self._read_event(event.event, event.data))
+                # Stopping here gives up the connection, which llama.cpp may be about to drop.
+                if self._closed:
+                    break
+        if not self._is_complete():
+            raise ModelError(
+                "The stream ended before the reply did.", kind="network", retryable=True
+            )
+
+    def _read_event(self, name: str, data: str) -> str:
+        if not name.startswith(("message", "content_block", "response.")):  # a ping, say
+            return ""
+        try:
+            return self._add_event(json.loads(data))
+        except _MALFORMED:
+            raise ModelError(f"The stream has a broken event: {data}", retryable=True) from None
+
+    def _count(self, tokens: dict[str, int], terms: dict[str, str]) -> None:
+        self.bill = Bill(tokens, terms)
+        self.usage = Usage(tokens.get("input_tokens"), tokens.get("output_tokens"))
+
+
+def read_call(name: Any, arguments: Any, id: Any) -> Call:
+    return read_calls([{"id": id, "function": {"name": name, "arguments": arguments}}])[0]
+
+
+def reply_of(found: Sequence[Part], cut_off: str | None, native: dict[str, Any] | None) -> Message:
+    text = "".join(content for _, content in found if isinstance(content, str))
+    if cut_off:  # its calls and signatures may be partial
+        return Message("assistant", text, cut_off=cut_off)
+    calls = [content for _, content in found if isinstance(content, Call)]
+    return Message("assistant", text, calls, native=native)
+
+
+def nested(value: Any, *path: str) -> Any:
+    """Look up a field that a server may leave out, or set to null, at any level."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,28 @@
+"""The providers whose addresses are known, and the variables that hold their keys."""
+
+from dataclasses import dataclass
+
+import httpx
+
+
+@dataclass(frozen=True, slots=True)
+class Vendor:
+    """A provider's own server, and the environment variable that holds the key for it."""
+
+    base_url: str
+    key_variable: str
+
+    def owns(self, url: httpx.URL) -> bool:
+        home = httpx.URL(self.base_url)
+        in_domain = f".{url.host}".endswith(f".{home.host}")  # regions are subdomains
+        return in_domain and (url.scheme, url.port) == (home.scheme, home.port)
+
+
+OPENAI = Vendor("https://api.openai.com/v1", "OPENAI_API_KEY")
+ANTHROPIC = Vendor("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY")
+OPENROUTER = Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
+
+
+def vendor_at(url: httpx.URL) -> Vendor | None:
+    """The address alone picks the key, so no protocol or model name can send one astray."""
+    return next((vendor for vendor in (OPENAI, ANTHROPIC, OPENROUTER) if vendor.owns(url)), None)

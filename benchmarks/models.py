@@ -1,0 +1,110 @@
+"""Time many branches on a slow server, and long requests: `python benchmarks/models.py`."""
+
+import asyncio
+import json
+import multiprocessing
+import re
+import socket
+import statistics
+import time
+
+import httpx
+
+from agentnb import Agent, Approve, Call, Message, pause_on
+from agentnb.core.records import ChatRequest
+from agentnb.models import Anthropic, OpenAIChat, OpenAIResponses, Scripted, call
+
+BRANCHES = 500
+LATENCY_S = 0.2
+MESSAGES = 10_000
+REPEATS = 5
+PROTOCOLS = (OpenAIChat, OpenAIResponses, Anthropic)
+
+# One body that each protocol reads as "Done."
+ANSWER = json.dumps(
+    {
+        "choices": [{"message": {"content": "Done."}, "finish_reason": "stop"}],
+        "output": [{"type": "message", "content": [{"type": "output_text", "text": "Done."}]}],
+        "content": [{"type": "text", "text": "Done."}],
+    }
+).encode()
+
+
+async def refund(order: int) -> str:
+    return "refunded"
+
+
+async def answer_slowly(reader, writer):
+    try:
+        while True:
+            head = await reader.readuntil(b"\r\n\r\n")
+            await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+            await asyncio.sleep(LATENCY_S)
+            writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(ANSWER), ANSWER))
+    except (asyncio.IncompleteReadError, ConnectionError):
+        writer.close()
+
+
+def serve(listener):
+    async def forever():
+        server = await asyncio.start_server(answer_slowly, sock=listener, backlog=2 * BRANCHES)
+        await server.serve_forever()
+
+    asyncio.run(forever())
+
+
+async def bare(url):
+    body = {"model": "m", "messages": [{"role": "user", "content": "Refund order 42."}]}
+    async with httpx.AsyncClient() as client:
+        start = time.perf_counter()
+        await asyncio.gather(*(client.post(url, json=body) for _ in range(BRANCHES)))
+        return time.perf_counter() - start
+
+
+async def branches(model):
+    agent = Agent(Scripted([call("refund", order=42)]), [refund], gate=pause_on("refund"))
+    paused = await agent.arun("Refund order 42.")
+    decisions = {str(arm): Approve() for arm in range(BRANCHES)}
+    start = time.perf_counter()
+    arms = await paused.acompare(decisions, agent=agent.replace(model=model))
+    seconds = time.perf_counter() - start
+    assert [run.text for run in arms.values()] == ["Done."] * BRANCHES
+    return seconds
+
+
+async def long_request(protocol):
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, content=ANSWER))
+    model = protocol("m", base_url="http://models.test/v1", transport=transport)
+    turn = [
+        Message("user", "x" * 200),
+        Message("assistant", calls=[Call("refund", {"order": 42})]),
+        Message("tool", "x" * 200, name="refund", outcome="ok"),
+        Message("assistant", "x" * 200),
+    ]
+    request = ChatRequest(turn * (MESSAGES // len(turn)))
+    start = time.perf_counter()
+    await model.complete(request)
+    return time.perf_counter() - start
+
+
+def main():
+    listener = socket.create_server(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+    multiprocessing.Process(target=serve, args=[listener], daemon=True).start()
+    # Interleaved, so that a busy moment slows both sides. Each loop opens new connections.
+    rounds = [
+        [asyncio.run(bare(url)), *(asyncio.run(branches(p("m", base_url=url))) for p in PROTOCOLS)]
+        for _ in range(REPEATS)
+    ]
+    baseline, *ours = map(statistics.median, zip(*rounds, strict=True))
+    print(f"| Median | {BRANCHES} at once, s | Lead | Request of {MESSAGES:,} messages, ms |")
+    print("|---|--:|--:|--:|")
+    print(f"| Bare requests, one default httpx client | {baseline:.2f} | | |")
+    for protocol, seconds in zip(PROTOCOLS, ours, strict=True):
+        long = statistics.median(asyncio.run(long_request(protocol)) for _ in range(REPEATS))
+        lead = baseline / seconds
+        print(f"| `{protocol.__name__}` | {seconds:.2f} | {lead:.1f}x | {long * 1000:.0f} |")
+
+
+if __name__ == "__main__":
+    main()
