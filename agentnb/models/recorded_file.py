@@ -136,12 +136,25 @@ def _decode(text: bytes) -> Line | None:
         source = text.decode()
         fields, end = json.JSONDecoder().raw_decode(source)
     except ValueError:
-        if _OPENING.startswith(text.split(_OPENING)[0]):
+        if _is_half_written(text):
             return None
         raise
     if source[end : end + 1] not in "{":  # "{" is a line that landed on one with no ending yet
         raise ValueError("text follows its JSON")
     return msgspec.convert(fields, Line)
+
+
+def _is_half_written(text: bytes) -> bool:
+    """Ours, and either cut short or landed on. A line that an edit broke is neither."""
+    if not _OPENING.startswith(text.split(_OPENING)[0]):
+        return False
+    if not text.endswith(b"}") or _OPENING in text[1:]:
+        return True
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except msgspec.DecodeError as error:
+        return "truncated" in str(error)
+    return False
 
 
 def _written(packed: Packed) -> Fields:

@@ -219,6 +219,27 @@ def test_a_trailing_comma_is_not_taken_for_a_half_line(path):
         Recorded(None, path)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"}\n", b",}\n"), (b"pond", b'"pond"'), ("é".encode(), b"\xe9")]
+)
+def test_a_line_that_an_edit_broke_is_named_and_not_paid_for_again(path, old, new):
+    ask(model := Recorded(counter := Counter(), path))
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(StoreError, match="Line 1 of"):
+        ask(model)
+    assert counter.asked == 1
+
+
+def test_a_half_line_is_skipped_whatever_value_it_stops_in(path):
+    args = {"a": [True, False, None, -1.5e-20, {}], "b": 'é😀\x01"\\'}
+    ask(Recorded(Scripted([call("f", **args)]), path))
+    whole = path.read_bytes()
+    for cut in range(len(whole)):
+        for landed in b"", whole:
+            path.write_bytes(whole[:cut] + landed + b"\n" + whole)
+            assert ask(Recorded(None, path)).calls[0].args == args
+
+
 def test_deleting_a_line_or_the_file_records_again(path):
     model = Recorded(Counter(), path)
     ask(model), ask(model, "other")
