@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import httpx
@@ -14,6 +14,10 @@ from agentnb.models.vendors import Vendor, vendor_at
 
 # Only these parameters and headers count as secret, or api-version's date would be masked too.
 _SECRET_NAME = re.compile("auth|code|cookie|credential|key|pass|secret|sig|token", re.IGNORECASE)
+# Narrower in a body, where `prompt_cache_key` and `eos_token` are ordinary settings.
+_SECRET_SETTING = re.compile(
+    "(^|api.?|access.?|auth.*)(key|token)$|authorization$|password|secret", re.IGNORECASE
+)
 
 
 class Endpoint:
@@ -26,6 +30,7 @@ class Endpoint:
         api_key: str | None,
         headers: Mapping[str, str],
         key_header: str | None,
+        settings: Mapping[str, object],
     ) -> None:
         url = _parse_url(home.base_url if base_url is None else base_url)
         self.host = url.host
@@ -41,7 +46,8 @@ class Endpoint:
             self.headers = httpx.Headers(_authorization(url, key))
         self.headers.update(extra)
 
-        self.redactor = Redactor([key, *_url_keys(url), *_header_keys(self.headers)])
+        others = [*_url_keys(url), *_header_keys(self.headers), *_setting_keys(settings)]
+        self.redactor = Redactor([key, *others])
         self.base_url: str = self.redactor.mask(str(self._url.copy_with(query=None)).rstrip("/"))
 
     def url(self, path: str) -> httpx.URL:
@@ -95,3 +101,14 @@ def _url_keys(url: httpx.URL) -> list[str]:
 def _header_keys(headers: httpx.Headers) -> list[str]:
     values = [value for name, value in headers.items() if _SECRET_NAME.search(name)]
     return [re.sub("^(Basic|Bearer) +", "", value) for value in values]
+
+
+def _setting_keys(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for inner, item in value.items():
+            yield from _setting_keys(item, inner)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _setting_keys(item, name)
+    elif isinstance(value, str) and _SECRET_SETTING.search(name):
+        yield value

@@ -32,6 +32,8 @@ _NOT_SETTINGS = {
     "extra_body": "Pass its fields as keywords.",
     "extra_headers": "Use headers=.",
     "default_headers": "Use headers=.",
+    "extra_query": "Put the query in base_url.",
+    "default_query": "Put the query in base_url.",
 }
 
 
@@ -65,13 +67,18 @@ class ServedModel(ABC):
         if not (isinstance(name, str) and name.strip()):
             raise ValueError(f"The model's name is {name!r}. Give the name that its server uses.")
         given = {header.lower(): value for header, value in (headers or {}).items()}
+        self._settings = _checked(settings)
         self._endpoint = Endpoint(
-            self._home, base_url, api_key, {**self._headers, **given}, self._key_header
+            self._home,
+            base_url,
+            api_key,
+            {**self._headers, **given},
+            self._key_header,
+            self._settings,
         )
         self.name = name
         self.secrets = self._endpoint.redactor.secrets
         self._stream = stream
-        self._settings = _checked(settings)
         self._author = f"{name} at {self._endpoint.base_url}{self._path}"
         self._server = Server(self._endpoint, self._path, transport, timeout, max_retries, sleep)
 
