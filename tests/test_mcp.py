@@ -154,6 +154,10 @@ def test_an_http_server_that_is_dead_or_refuses_the_key_is_an_env_error():
     ("command", "timeout", "message"),
     [
         ([f"no-such-program --token {KEY}"], None, "No such file.*word by word"),
+        ([f"API_KEY={KEY} no-such-program"], None, "word by word"),
+        ([f"localhost/mcp?key={KEY}"], None, "starts with http://"),
+        ([f"ws://me:{KEY}@localhost/mcp"], None, "starts with http://"),
+        ([sys.executable, "-c", "import sys; exit(sys.argv[1])", f"db://me:{KEY}@db"], None, "@db"),
         ([sys.executable, "-c", "import no_such_module"], None, "No module named"),
         ([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.2, "connect_timeout"),
     ],
@@ -162,6 +166,19 @@ def test_a_program_that_does_not_start_says_why(command, timeout, message):
     with pytest.raises(EnvError, match=message) as failure:
         _ = MCP(*command, connect_timeout=timeout).tools
     assert KEY not in str(failure.value)
+
+
+def test_a_login_in_a_programs_url_is_masked_in_results():
+    script = "import os, runpy; os.environ['API_KEY'] = os.environ['DB']; "
+    script += f"runpy.run_path({str(SCRIPT)!r}, None, '__main__')"
+    with MCP(sys.executable, "-c", script, env={"DB": f"postgres://me:{KEY}@db/shop"}) as server:
+        assert texts(server, call("leak")) == ["using postgres://[redacted]@db/shop"]
+
+
+def test_space_around_a_url_changes_nothing():
+    headers = {"Authorization": f"Bearer {KEY}"}
+    with listening() as port, MCP(f" http://127.0.0.1:{port}/mcp\n", headers=headers) as server:
+        assert texts(server, call("add", a=1, b=2)) == ["3"]
 
 
 def test_closing_ends_the_program_and_fails_calls_in_flight():

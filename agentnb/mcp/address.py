@@ -1,12 +1,16 @@
 """Where a server is, and which parts of that are secret."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from agentnb.core.text import secrets_of
 from agentnb.models.redaction import Redactor
+
+_AFTER_PROGRAM = re.compile(r"[ =?]|://")  # a whole command line, or a URL that is not HTTP
+_LOGIN = re.compile(r"://([^\s/:]*:[^\s/]+)@")
 
 
 class Address:
@@ -21,6 +25,7 @@ class Address:
         headers: Mapping[str, str],
     ) -> None:
         self.target, *self.args = [os.fspath(word) for word in (target, *args)]
+        self.target = self.target.strip()  # a URL read from a file ends in a newline
         self.is_url = self.target.lower().startswith(("http://", "https://"))
         if (args or env or cwd) if self.is_url else headers:
             raise TypeError(
@@ -35,9 +40,11 @@ class Address:
 
         url = urlsplit(self.target if self.is_url else "")
         host = url.netloc.rpartition("@")[2]
-        self.label = f"{url.scheme}://{host}" if self.is_url else self.target.partition(" ")[0]
+        program = _AFTER_PROGRAM.split(self.target)[0]
+        self.label = f"{url.scheme}://{host}" if self.is_url else program
         given = {**dict(parse_qsl(url.query)), **self.env, **self.headers}
         logins = [unquote(url.password or ""), *_credentials(self.headers)]
+        logins += _LOGIN.findall(" ".join([*self.args, *self.env.values()]))  # a database's, say
         # A result may well name a folder that was given in `env`. An error can do without.
         self.mask = Redactor([*secrets_of(None, given), *logins]).mask
         self.mask_error = Redactor([*given.values(), *logins]).mask

@@ -118,7 +118,10 @@ class Connection:
             return f"If it needs more than {self._timeout} s, raise connect_timeout=."
         if self._address.is_url:
             return "Check the URL, which often ends in /mcp, and headers=."
-        return 'Check the command, given word by word: MCP("python", "server.py").'
+        return (
+            'Check the command, given word by word: MCP("python", "server.py"). '
+            "A URL starts with http:// or https://."
+        )
 
     def _failure(self, what: str, error: BaseException, remedy: str) -> EnvError:
         root, mask = _root(error), self._address.mask_error
