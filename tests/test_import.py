@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 
+import numpy as np
 import pytest
 from pydantic import BaseModel
 from scenes import assert_one_result_per_call, outcomes, refunds, results
@@ -55,7 +56,7 @@ def test_the_transcripts_system_message_is_used_unless_the_agent_has_one():
         async def complete(self, request):
             return Message("assistant", request.system)
 
-    parts = [{"type": "text", "text": "Be "}, {"type": "text", "text": "brief."}]
+    parts = [{"type": "text", "text": "Be brief."}]
     messages = [{"role": "developer", "content": parts}, {"role": "assistant", "content": "Hello"}]
     conversation = Store().import_messages(messages)
     assert conversation.fork(agent=Agent(Echo())).send("go").text == "Be brief."
@@ -77,7 +78,9 @@ def test_broken_arguments_are_kept_as_they_were():
         ({"role": "user", "content": ["x"]}, "part of its content is a str"),
         (asks("a") | {"role": "user"}, "has tool calls"),
         (USER | {"extra": json.loads("[" * 150 + "]" * 150)}, "nested more than 100"),
-        ({"role": "assistant", "tool_calls": [{}]}, "malformed"),
+        ({"role": "assistant", "tool_calls": [{"name": "f"}]}, "no 'function' field"),
+        ({"role": "assistant", "tool_calls": [{"function": "f"}]}, "malformed"),
+        ({"role": "user", "content": [{"text": "x"}]}, "no 'type' field"),
         (answers("z", "x"), "'z' answers no open call"),
     ],
 )
@@ -146,6 +149,29 @@ def test_an_sdks_objects_are_read_like_dicts():
     assert Store().import_messages([message]).last.text == "Hello"
 
 
+def test_an_sdks_calls_are_read_inside_a_dict():
+    class ToolCall(BaseModel):
+        id: str
+        type: str
+        function: dict
+
+    kept = asks("a") | {"tool_calls": [ToolCall(**asks("a")["tool_calls"][0])]}
+    assert Store().import_messages([USER, kept, *CHAT[2:]]).to_messages() == CHAT
+
+
+def test_only_a_models_text_parts_run_together():
+    parts = [{"type": "text", "text": text} for text in "12"]
+    user, reply = ({"role": role, "content": parts} for role in ("user", "assistant"))
+    old = Store().import_messages([user, asks("a"), answers("a", parts), reply])
+    assert [m.text for m in old.messages] == ["1\n2", "", "1\n2", "12"]
+
+
+def test_numpys_scalars_are_columns_too():
+    record = {"task": np.int64(3), "won": np.bool_(True), "scores": np.ones(2), "messages": CHAT}
+    runs = Store().import_messages(record).frames.runs
+    assert (runs.task[0], runs.won[0], "scores" in runs) == (3, True, False)
+
+
 @pytest.mark.parametrize("name", ["runs.json", "runs.jsonl.gz"])
 @pytest.mark.parametrize(
     ("text", "count"),
@@ -172,13 +198,14 @@ def test_every_shape_of_file_is_read_however_it_was_saved(saved, name, text, cou
         (lines(RECORD) + '\n{"traj": [\n' + lines(RECORD), "line 3: the JSON that starts"),
         (lines(RECORD, {"traj": [USER, 5]}), "line 2, message 1: it is a int"),
         (lines(RECORD, {"turns": []}), "line 2: .*keys .'turns'."),
+        (lines({"messages": json.dumps(CHAT)}), 'line 1: its "messages" is a str, not a list'),
         (json.dumps([RECORD, RECORD, None]), "index 2: it is a NoneType"),
         (lines(USER, USER, answers("z", "")), "line 3: its id 'z'"),
         (lines(RECORD).encode() + b'"\xe9"', "line 2: it is not UTF-8"),
         (lines(RECORD) + "[" * 1_000_000, "line 2: it is nested too deeply"),
         ("\n", "it is empty"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_broken_record_is_named_and_the_file_adds_nothing(saved, text, error):
     store = Store()

@@ -37,8 +37,7 @@ def read_transcript(record: object, system: object = None) -> list[Entry]:
     placed = [(f"message {index}", message) for index, message in enumerate(messages)]
     if prompt := system or own:
         placed.insert(0, ("the system prompt", {"role": "system", "content": prompt}))
-    scalars = {k: v for k, v in fields.items() if isinstance(v, str | int | float | None)}
-    return read_messages(placed, scalars)
+    return read_messages(placed, _scalars(fields))
 
 
 def read_messages(placed: Iterable[tuple[str, object]], fields: Mapping[str, Any]) -> list[Entry]:
@@ -50,9 +49,18 @@ def read_messages(placed: Iterable[tuple[str, object]], fields: Mapping[str, Any
                 layout.add(message)
         except (ValueError, UnstorableError) as error:
             raise BrokenTranscript(error, where) from None
-        except (TypeError, KeyError, AttributeError, RecursionError) as error:
+        except KeyError as error:
+            why = f"one of its calls or parts has no {error} field."
+            raise BrokenTranscript(why, where) from None
+        except (TypeError, AttributeError, RecursionError) as error:
             raise BrokenTranscript(f"it is malformed ({error!r}).", where) from None
     return layout.finish(fields)
+
+
+def _scalars(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A record that was a DataFrame's row holds numpy's numbers."""
+    plain = {k: v.item() if getattr(v, "shape", None) == () else v for k, v in fields.items()}
+    return {k: v for k, v in plain.items() if isinstance(v, str | int | float | None)}
 
 
 def _unwrap(record: object) -> tuple[Sequence[object], dict[str, Any]]:
@@ -63,6 +71,9 @@ def _unwrap(record: object) -> tuple[Sequence[object], dict[str, Any]]:
         for key in WRAPPERS:
             if isinstance(record.get(key), list | tuple):
                 return record[key], {clean(str(k)): v for k, v in record.items() if k != key}
+        if wrapper := next((key for key in WRAPPERS if key in record), None):
+            kind = type(record[wrapper]).__name__
+            raise BrokenTranscript(f'its "{wrapper}" is a {kind}, not a list of messages.')
         found += f" with the keys {list(record)!r:.200}"
     raise BrokenTranscript(
         f'it is {found}. A transcript is a list of messages, bare or under "messages" or "traj".'

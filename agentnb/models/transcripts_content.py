@@ -17,6 +17,8 @@ _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refu
 def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
     """One message of either format, as OpenAI's. The formats' blocks have different names."""
     message = _plain(given, "it")
+    if isinstance(calls := message.get("tool_calls"), list | tuple):
+        message = {**message, "tool_calls": [_plain(call, "one of its calls") for call in calls]}
     if not isinstance(content := message.get("content"), list | tuple):
         yield message
         return
@@ -32,17 +34,18 @@ def text_of(message: Mapping[str, Any]) -> str:
     """What a message says. A part that is not text leaves a mark, such as "[image]"."""
     content = message.get("content")
     if isinstance(content, list | tuple):
-        content = "\n".join(_lines(content))
+        # A model's citations split its sentences. Anyone else's parts are separate texts.
+        content = "\n".join(_lines(content, "" if message.get("role") == "assistant" else "\n"))
     elif not isinstance(content, str | None):
         raise ValueError(f"its content is a {type(content).__name__}, not text or a list of parts.")
     return clean(content or str(message.get("refusal") or ""))
 
 
-def _lines(parts: Sequence[Part]) -> Iterator[str]:
+def _lines(parts: Sequence[Part], between_texts: str) -> Iterator[str]:
     spoken = (part for part in parts if part["type"] not in _UNSPOKEN)
     for is_text, run in groupby(spoken, lambda part: part["type"] in _TEXT_KEYS):
         if is_text:
-            yield "".join(part[_TEXT_KEYS[part["type"]]] for part in run)
+            yield between_texts.join(part[_TEXT_KEYS[part["type"]]] for part in run)
         else:
             yield from (f"[{part['type'].removesuffix('_url')}]" for part in run)
 
