@@ -74,7 +74,7 @@ class Recording:
         self._path = path
         self._lock = threading.RLock()
         self._stamp: tuple[int, int] | None = None
-        self._parsed = b""
+        self._parsed = bytearray()
         self._lines: dict[str, Line] = {}
 
     def get(self, key: str) -> Line | None:
@@ -98,36 +98,49 @@ class Recording:
         with self._lock:
             while (first := self.get(line.key)) is None:
                 gap = b"\n" if self._parsed[-1:] not in b"\n" else b""
-                with self._path.open("ab") as file:
-                    file.write(gap + msgspec.json.encode(line) + b"\n")
-                self._stamp = None
+                self._append(gap + msgspec.json.encode(line) + b"\n")
             return first
+
+    def _append(self, data: bytes) -> None:
+        before, self._stamp = self._stamp, None
+        with self._path.open("ab") as file:
+            file.write(data)
+        # If nobody else wrote, the file need not be read again, which would be quadratic.
+        if before and (after := self._stat())[0] == before[0] + len(data):
+            self._parse_more(data)
+            self._stamp = after
+
+    def _stat(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_size, status.st_mtime_ns
 
     def _current(self) -> dict[str, Line]:
         try:
-            status = self._path.stat()
-            if (stamp := (status.st_size, status.st_mtime_ns)) != self._stamp:
+            if (stamp := self._stat()) != self._stamp:
                 self._parse(self._path.read_bytes().removeprefix(BOM_UTF8))
                 self._stamp = stamp
         except FileNotFoundError:
-            self._stamp, self._parsed, self._lines = None, b"", {}
+            self._stamp, self._parsed, self._lines = None, bytearray(), {}
         return self._lines
 
     def _parse(self, data: bytes) -> None:
         if not data.startswith(self._parsed):
-            self._parsed, self._lines = b"", {}
+            self._parsed, self._lines = bytearray(), {}
+        self._parse_more(data[len(self._parsed) :])
+
+    def _parse_more(self, data: bytes) -> None:
         start = self._parsed.rfind(b"\n") + 1  # an unfinished last line may have grown
-        for offset, text in enumerate(data[start:].splitlines()):
+        for offset, text in enumerate((bytes(self._parsed[start:]) + data).splitlines()):
             try:
                 if line := _decode(text.strip()):
                     self._lines.setdefault(line.key, line)
             except (ValueError, msgspec.DecodeError) as error:
-                number = data.count(b"\n", 0, start) + offset + 1
+                number = self._parsed.count(b"\n") + offset + 1
                 raise StoreError(
                     f"Line {number} of {self._path} is not a recorded answer ({error}). Mend or "
                     "delete that line, or use another file. A recording is JSONL in UTF-8."
                 ) from None
-        self._parsed = data
+        self._parsed += data
 
 
 def _decode(text: bytes) -> Line | None:

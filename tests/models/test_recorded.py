@@ -272,6 +272,15 @@ def test_threads_and_processes_agree_on_each_answer(path):
     assert threads == replayed[30:]
 
 
+def test_a_lone_writer_does_not_read_its_own_answers_back(path, monkeypatch):
+    ask(model := Recorded(Counter(), path))
+    reads, read = [], type(path).read_bytes
+    monkeypatch.setattr(type(path), "read_bytes", lambda file: reads.append(file) or read(file))
+    texts = [ask(model, str(n)).text for n in range(5)]
+    assert path not in reads
+    assert [ask(Recorded(None, path), str(n)).text for n in range(5)] == texts
+
+
 def test_only_new_messages_are_hashed(monkeypatch):
     def key(keys, messages):
         return keys.of(ChatRequest(messages), "model", None)
