@@ -38,9 +38,11 @@ def test_a_parallel_batch_pauses_and_its_forks_finish_on_two_protocols(first, se
     moved = paused.fork(agent=elsewhere).resume([Approve(), Reject("London is not covered.")])
     stayed = paused.resume(Approve())
     assert (outcomes(stayed), outcomes(moved)) == (["ok", "ok"], ["ok", "rejected"])
+    assert "sunny" in stayed.text.lower()
+    assert "rainy" in stayed.text.lower()
+    assert "rainy" not in moved.text.lower()
     for run in stayed, moved:
         assert run.status == "completed"
-        assert "sunny" in run.text.lower()
         assert (run.frames.requests.output_tokens > 0).all()
         assert run.frames.requests.cost.isna().all()
         assert_one_result_per_call(run.messages)

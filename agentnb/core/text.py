@@ -12,7 +12,9 @@ from agentnb.core.errors import UnstorableError
 from agentnb.core.limits import MAX_TEXT
 from agentnb.core.records import Result
 
-_SECRET_NAME = re.compile(r"(api_?key|(^|[^a-z])key|token|secret|password)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(api_?key|(^|[^a-z])(key|pat)|token|secret|passw(or)?d|credentials?)$", re.IGNORECASE
+)
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and occur in ordinary text
 _ENGINE = str(Path(__file__).parent)
 
@@ -72,10 +74,14 @@ def scrub_packed(packed: Any, secrets: Iterable[str]) -> Any:
     return scrub(packed, secrets) if isinstance(packed, str) else packed
 
 
+def is_secret_name(name: object) -> bool:
+    return _SECRET_NAME.search(str(name)) is not None
+
+
 def secrets_of(model: object, env: object) -> tuple[str, ...]:
     """The model's keys, and the values in `env` that are named like one."""
     named = env.items() if isinstance(env, Mapping) else getattr(env, "__dict__", {}).items()
-    found = [*getattr(model, "secrets", ()), *(v for k, v in named if _SECRET_NAME.search(str(k)))]
+    found = [*getattr(model, "secrets", ()), *(v for k, v in named if is_secret_name(k))]
     return tuple(s for s in found if isinstance(s, str) and len(s) >= _SHORTEST_SECRET)
 
 
