@@ -1,5 +1,7 @@
 """Pause a tool-calling agent, fork it, decide each branch differently, and compare them."""
 
+from typing import TYPE_CHECKING
+
 from agentnb import codecs as codecs  # tells the core how to store arrays and DataFrames
 from agentnb import filters
 from agentnb.core import events
@@ -15,11 +17,13 @@ from agentnb.core.errors import (
     NoSuchConversation,
     RunError,
     StoreError,
+    StudyChanged,
     TransientError,
     UnstorableError,
     WriteConflict,
 )
 from agentnb.core.failures import Backoff
+from agentnb.core.lazy import lazily
 from agentnb.core.onions import (
     Filter,
     ToolRequest,
@@ -41,6 +45,11 @@ from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
 from agentnb.widgets.progress import show_progress
 
+if TYPE_CHECKING:
+    from agentnb.notebook.studies.study import Study
+    from agentnb.notebook.studies.task import Task
+
+__getattr__ = lazily(__name__, **{"notebook.studies.study": ["Study", "Task"]})
 __version__ = "0.1.0"
 
 __all__ = [
@@ -74,6 +83,9 @@ __all__ = [
     "Status",
     "Store",
     "StoreError",
+    "Study",
+    "StudyChanged",
+    "Task",
     "Tool",
     "ToolRequest",
     "TransientError",

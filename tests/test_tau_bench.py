@@ -9,6 +9,7 @@ import pytest
 from scenes import assert_one_result_per_call, results, shared_data
 
 from agentnb import Agent, Approve, Context, Reject, Store, Tool, pause_on
+from agentnb.analysis import mean_interval, pass_k
 from agentnb.models import Scripted
 
 CHANGES_A_BOOKING = [
@@ -138,3 +139,11 @@ def test_a_run_is_rewound_to_its_first_booking_change_and_decided_differently(
     assert run.conversation.to_messages()[0] == transcripts[0][0]
     assert old.to_messages() == transcripts[0]
     assert old.store.frames.runs.groupby("conversation").last().reward.count() == 200
+
+
+def test_pass_k_and_the_clustered_error_are_the_published_ones(imported):
+    runs = imported[0].store.frames.runs
+    found = [pass_k(runs, k, task="task_id", success="reward") for k in (1, 2, 3, 4)]
+    assert found == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
+    assert mean_interval(runs, "reward", task="task_id").se == pytest.approx(0.052, abs=5e-4)
+    assert mean_interval(runs, "reward", task="conversation").se == pytest.approx(0.035, abs=5e-4)

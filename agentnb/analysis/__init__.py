@@ -5,8 +5,22 @@ from typing import TYPE_CHECKING
 from agentnb.core.lazy import lazily
 
 if TYPE_CHECKING:
+    from agentnb.analysis.intervals import mean_interval, pass_at_k, pass_k
     from agentnb.analysis.orders import completion_orders
     from agentnb.analysis.plots import plot_slots, plot_timeline, plot_tree
 
-__all__ = ["completion_orders", "plot_slots", "plot_timeline", "plot_tree"]
-__getattr__ = lazily(__name__, orders=["completion_orders"], plots=__all__)
+__all__ = [
+    "completion_orders",
+    "mean_interval",
+    "pass_at_k",
+    "pass_k",
+    "plot_slots",
+    "plot_timeline",
+    "plot_tree",
+]
+__getattr__ = lazily(
+    __name__,
+    intervals=["mean_interval", "pass_at_k", "pass_k"],
+    orders=["completion_orders"],
+    plots=__all__,
+)

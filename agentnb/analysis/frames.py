@@ -1,9 +1,10 @@
 """`x.frames`: the log as tidy DataFrames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from agentnb.analysis.scopes import Scope
+from agentnb.core.log.samples import Sample
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,3 +58,23 @@ class Frames:
         from agentnb.analysis.tables import build  # pandas is slow to import
 
         return build(name, self._scopes)
+
+
+class StudyFrames(Frames):
+    """`samples`, and the other seven over a study's conversations, which are read only if asked."""
+
+    def __init__(self, samples: Sequence[Sample], scopes: Callable[[], Sequence[Scope]]) -> None:
+        self._samples, self._read = samples, scopes
+
+    @property
+    def samples(self) -> "DataFrame":
+        """One row per task, repeat and arm."""
+        from agentnb.analysis.results import frame
+
+        return frame(self._samples)
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace(": ", ": samples, ")
+
+    def _build(self, name: str) -> "DataFrame":
+        return Frames(self._read())._build(name)

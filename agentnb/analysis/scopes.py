@@ -81,9 +81,9 @@ def _undone(nodes: Iterable[Node]) -> set[int]:
     return {n.parent.parent.id for n in nodes if type(n.entry) is Resumed and n.entry.undo}
 
 
-def whole_store(heads: Iterable[tuple[Branch, Node]]) -> list[Scope]:
-    """Give each entry to the oldest conversation whose history has it."""
-    scopes, seen, ended = [], set[int](), set[int]()
+def shared_once(heads: Iterable[tuple[Branch, Node]], after: Node = ROOT) -> list[Scope]:
+    """Give each entry since `after` to the first conversation whose history has it."""
+    scopes, seen, ended = [], {after.id}, set[int]()
     for branch, head in heads:
         shared = next((node for node in head.back() if node.id in seen), None)
         scope = since(branch, shared or ROOT, head)

@@ -53,14 +53,14 @@ def build(name: str, scopes: Sequence[Scope]) -> pd.DataFrame:
         ]
     cells = zip(*found, strict=True) if found else [()] * len(types)
     columns: dict[str, Any] = {}
-    for (column, kind), values in zip(types.items(), cells, strict=True):
-        columns |= _slots(values) if column == "state" else {column: _column(values, kind)}
+    for (title, kind), values in zip(types.items(), cells, strict=True):
+        columns |= _slots(values) if title == "state" else {title: column(values, kind)}
     if name == "runs":
         columns |= _fields([row for s in scopes for row in rows.record_fields(s)], types)
     return pd.DataFrame(columns, copy=False)
 
 
-def _column(values: Sequence[Any], kind: Any) -> "pd.Series[Any]":
+def column(values: Sequence[Any], kind: Any) -> "pd.Series[Any]":
     if kind is Any:  # fromiter keeps a list or a DataFrame whole, as one cell
         return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
     if kind == rows.Moment | None:
@@ -98,4 +98,4 @@ def _with_gaps(values: list[Any]) -> "pd.Series[Any]":
 
 def _inferred(values: list[Any]) -> "pd.Series[Any]":
     scalars = all(map(pd.api.types.is_scalar, values))
-    return pd.Series(values) if scalars else _column(values, Any)
+    return pd.Series(values) if scalars else column(values, Any)

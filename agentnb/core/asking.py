@@ -12,6 +12,7 @@ from agentnb.core.log.replies import answer_of, usage_of
 from agentnb.core.log.writer import Pen
 from agentnb.core.onions import onion
 from agentnb.core.records import ChatRequest, Message, Usage
+from agentnb.core.sampling import spend
 
 
 async def ask_model(
@@ -31,7 +32,9 @@ async def ask_model(
         except Exception as error:
             raised.append(error)
             raise
-        used.extend(filter(None, [getattr(reply, "usage", None)]))
+        if usage := getattr(reply, "usage", None):
+            used.append(usage)
+            spend(usage)
         return reply
 
     log.begin({})

@@ -4,7 +4,7 @@ import copy
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from numbers import Integral
 from typing import Any, Literal
@@ -18,8 +18,9 @@ from agentnb.core.log.nodes import Node
 from agentnb.core.onions import Filter, Layers
 from agentnb.core.records import Model
 from agentnb.core.state import Slot, Slots
-from agentnb.core.text import secrets_of
+from agentnb.core.text import is_secret_name, secrets_of
 from agentnb.core.tools.tool import Tool, check_seconds
+from agentnb.core.values.frozen import FrozenDict
 from agentnb.core.values.packing import is_text
 
 
@@ -41,6 +42,9 @@ class Config:
     by_name: dict[str, Tool] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "slots", FrozenDict(self.slots))
+        if isinstance(self.env, dict | None):
+            object.__setattr__(self, "env", FrozenDict(self.env or {}))
         for tool in self.tools:
             if tool.name in self.by_name:
                 raise ValueError(
@@ -98,6 +102,21 @@ class Config:
 
     def arguments(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.init}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self.arguments()), ()
+
+    def _definition(self) -> dict[str, object]:
+        """What bears on how a turn goes, by name. Of `env`, that is its plain settings."""
+        named = self.env.items() if isinstance(self.env, Mapping) else ()
+        parts = self.arguments() | {
+            "env": {
+                k: v for k, v in named if isinstance(v, str | int | float) and not is_secret_name(k)
+            }
+        }
+        for name in ("on_event", "max_threads", "allow_external"):
+            del parts[name]
+        return parts
 
     def context(self, node: Node, position: int) -> Context:
         return Context(node.state, self.slots, self.env, node.history, position)

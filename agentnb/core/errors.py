@@ -4,6 +4,7 @@ AgentnbError
 ├── RunError              a turn failed, and was recorded
 ├── AlreadyResumed        the conversation has left that pause
 ├── ConversationBusy      a turn is running there
+├── StudyChanged          the store has samples of another design under that name
 ├── ModelError            a model server failed or refused
 ├── StoreError            the file cannot be read or written
 │   └── NoSuchConversation
@@ -36,6 +37,10 @@ class AlreadyResumed(AgentnbError):
 
 class ConversationBusy(AgentnbError):
     """A turn is running on the conversation, in this process or another."""
+
+
+class StudyChanged(AgentnbError):
+    """Samples of two designs would be mixed under one name."""
 
 
 class ModelError(AgentnbError):

@@ -133,6 +133,18 @@ def check_resumable(node: Node, verb: str) -> None:
         )
 
 
+def check_then(then: object) -> None:
+    if not (then is None or isinstance(then, Decision) or is_reviewer(then)):
+        raise TypeError(f"then= is one decision or a function of (call, ctx), not {then!r:.100}.")
+
+
+def leaves_waiting(entry: Entry) -> bool:
+    """Does this entry of an answer hand a call back to a person?"""
+    if isinstance(entry, Nested):
+        return leaves_waiting(entry.entry)
+    return isinstance(entry, Gated) and any(v.decision == "pause" and v.by for v in entry.verdicts)
+
+
 def is_reviewer(given: Any) -> bool:
     return callable(given) and not isinstance(given, type)
 

@@ -48,6 +48,12 @@ class Slot:
         object.__setattr__(self, "initial", self.first(self.init))
         object.__setattr__(self, "init", hand_out(self.initial.value, self.classes))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.init, self.reduce, self.scope, self.type)
+
+    def _definition(self) -> object:
+        return self.initial.digest, self.reduce, self.scope
+
     def first(self, value: Any) -> Initial:
         return Initial(to_bytes(pack(value, self.classes)))
 

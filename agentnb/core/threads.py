@@ -11,8 +11,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
+from inspect import isawaitable, iscoroutinefunction
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -67,6 +68,13 @@ async def run(work: Callable[[], T]) -> T:
 
     start(serve)
     return await asyncio.wrap_future(future)
+
+
+async def call(function: Callable[..., Any], *args: Any) -> Any:
+    """Await a user's function, plain or async, without blocking the loop."""
+    is_async = iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)
+    value = function(*args) if is_async else await run(partial(function, *args))
+    return await value if isawaitable(value) else value
 
 
 _pool = _Pool()

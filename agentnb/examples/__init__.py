@@ -1,5 +1,6 @@
 """A support desk that runs with no key. `python -m agentnb.examples` compares three decisions."""
 
 from agentnb.examples.desk import COMPLAINT, support_desk
+from agentnb.examples.refunds import refund_study
 
-__all__ = ["COMPLAINT", "support_desk"]
+__all__ = ["COMPLAINT", "refund_study", "support_desk"]

@@ -11,8 +11,18 @@ if TYPE_CHECKING:
     from agentnb.models.openai_chat import OpenAIChat
     from agentnb.models.openai_responses import OpenAIResponses
     from agentnb.models.recorded import Recorded
+    from agentnb.models.roles import ModelReviewer, SimulatedUser
 
-__all__ = ["Anthropic", "OpenAIChat", "OpenAIResponses", "Recorded", "Scripted", "call"]
+__all__ = [
+    "Anthropic",
+    "ModelReviewer",
+    "OpenAIChat",
+    "OpenAIResponses",
+    "Recorded",
+    "Scripted",
+    "SimulatedUser",
+    "call",
+]
 # httpx is slow to import
 __getattr__ = lazily(
     __name__,
@@ -20,6 +30,7 @@ __getattr__ = lazily(
     openai_chat=["OpenAIChat"],
     openai_responses=["OpenAIResponses"],
     recorded=["Recorded"],
+    roles=["ModelReviewer", "SimulatedUser"],
 )
 
 

@@ -45,6 +45,9 @@ class Scripted:
             )
         return self._script[asked]
 
+    def _definition(self) -> object:
+        return self._script
+
     def __repr__(self) -> str:
         if callable(self._script):
             return f"Scripted({getattr(self._script, '__name__', '...')})"

@@ -1,6 +1,7 @@
 """Agent: a model, its tools and its rules."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from os import PathLike
 from typing import Any, Literal, Unpack
 
@@ -12,7 +13,6 @@ from agentnb.core.people import OneText
 from agentnb.core.records import Model
 from agentnb.core.state import Slot
 from agentnb.core.tools.tool import Tool, ToolOptions
-from agentnb.core.values.frozen import FrozenDict
 from agentnb.models import model_named
 from agentnb.notebook.bridge import block
 from agentnb.notebook.conversation import Conversation, check_message
@@ -60,17 +60,17 @@ class Agent:
         on_event: Callable[[TurnEvent], object] | None = None,
         allow_external: bool = False,
     ) -> None:
-        if callable(tools) or isinstance(tools, str | Mapping):
-            raise TypeError("tools is a list of functions, as in tools=[refund].")
+        if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
+            raise TypeError("tools is a list of functions, as in [refund] or server.tools.")
         self._config = Config(
             model=model_named(model) if isinstance(model, str) else model,
             tools=tuple(t if isinstance(t, Tool) else Tool.from_function(t) for t in tools),
             system=system,
-            slots=FrozenDict(slots or {}),
+            slots=slots or {},
             gate=gate,
             filters=(filters,) if isinstance(filters, Filter) else tuple(filters),
             on_env_error=on_env_error,
-            env=FrozenDict(env or {}) if isinstance(env, dict | None) else env,
+            env=env,
             max_rounds=max_rounds,
             tool_timeout=tool_timeout,
             max_threads=max_threads,
@@ -138,6 +138,13 @@ class Agent:
     def replace(self, **changes: Any) -> "Agent":
         """Make an agent like this one, on the same store, with some arguments changed."""
         return Agent(**{**self._config.arguments(), "store": self._store, **changes})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The code travels, as to a worker, and the store does not."""
+        return partial(type(self), **self._config.arguments()), ()
+
+    def _definition(self) -> object:
+        return self._config
 
     def __repr__(self) -> str:
         tools = ", ".join(tool.name for tool in self.tools)

@@ -1,18 +1,17 @@
 """Comparison: the arms of one pause, run side by side."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from agentnb.analysis.frames import Frames
-from agentnb.analysis.scopes import since
+from agentnb.analysis.scopes import shared_once
 from agentnb.analysis.subject import Place, Subject
 from agentnb.core import pauses
 from agentnb.core.config import Config, hint
-from agentnb.core.decisions import Decision
-from agentnb.core.log.entries import Entry, Gated, Nested, Resumed
+from agentnb.core.log.entries import Entry, Resumed
 from agentnb.core.pauses import Review
+from agentnb.core.together import together
 from agentnb.notebook.names import check_name
 from agentnb.notebook.viewable import Viewable
 from agentnb.widgets import plain
@@ -20,8 +19,6 @@ from agentnb.widgets import plain
 if TYPE_CHECKING:
     from agentnb.notebook.agent import Agent
     from agentnb.notebook.run import Run
-
-T = TypeVar("T")
 
 
 class Comparison(Viewable, Mapping[str, "Run"]):
@@ -38,7 +35,7 @@ class Comparison(Viewable, Mapping[str, "Run"]):
     @property
     def frames(self) -> Frames:
         """What happened since the fork, as DataFrames. `branch` is the arm's label."""
-        return Frames([since(branch, self._origin._node, end) for branch, end in self._ends])
+        return Frames(shared_once(self._ends, self._origin._node))
 
     def __getitem__(self, label: str) -> "Run":
         if label not in self._arms:
@@ -72,12 +69,11 @@ async def compare(
 ) -> Comparison:
     """Check every arm's decision before the first fork, so that a bad one costs nothing."""
     decisions = _merge(arms, named)
-    if not (then is None or isinstance(then, Decision) or pauses.is_reviewer(then)):
-        raise TypeError(f"then= is one decision or a function of (call, ctx), not {then!r:.100}.")
+    pauses.check_then(then)
     config = origin.conversation._agent(agent)
-    answers = await _together(_review(config, origin, *arm) for arm in decisions.items())
+    answers = await together(_review(config, origin, *arm) for arm in decisions.items())
     forks = [origin.fork(label, agent) for label in decisions]
-    runs = await _together(_run_arm(*arm, then) for arm in zip(forks, answers, strict=True))
+    runs = await together(_run_arm(*arm, then) for arm in zip(forks, answers, strict=True))
     return Comparison(origin, dict(zip(decisions, runs, strict=True)))
 
 
@@ -108,7 +104,7 @@ async def _run_arm(fork: "Run", entries: list[Entry], then: Review | None) -> "R
     while (
         then is not None
         and node.stop.pause == "approval"
-        and not any(map(_leaves_waiting, entries))
+        and not any(map(pauses.leaves_waiting, entries))
     ):
         error = None
         try:
@@ -117,22 +113,3 @@ async def _run_arm(fork: "Run", entries: list[Entry], then: Review | None) -> "R
             entries, error = [Resumed(time.time())], failure
         node, _ = await turns.take(node, entries, error)
     return type(fork)(fork.conversation, node)
-
-
-def _leaves_waiting(entry: Entry) -> bool:
-    if isinstance(entry, Nested):
-        return _leaves_waiting(entry.entry)
-    return isinstance(entry, Gated) and any(v.decision == "pause" and v.by for v in entry.verdicts)
-
-
-async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Like gather, but if one raises, the others are first cancelled and recorded."""
-    tasks = [asyncio.ensure_future(item) for item in work]
-    try:
-        return await asyncio.gather(*tasks)
-    except BaseException:
-        for task in tasks:
-            if not task.cancelling():
-                task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        raise

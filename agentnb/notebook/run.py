@@ -18,11 +18,16 @@ from agentnb.core.records import Call, Message, Status
 from agentnb.core.state import expose
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.comparison import Comparison, compare
+from agentnb.notebook.counterfactuals import what_mattered
+from agentnb.notebook.exploration import Exploration, explore
 from agentnb.notebook.names import check_name
+from agentnb.notebook.outcomes import Scorer
 from agentnb.notebook.viewable import Viewable
 from agentnb.widgets import plain
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from agentnb.notebook.agent import Agent
     from agentnb.notebook.conversation import Conversation
 
@@ -137,6 +142,54 @@ class Run(Viewable):
         """The async twin of `compare`."""
         pauses.check_resumable(self._node, "compare")
         return await awake(compare(self, arms, named, agent, then))
+
+    def explore(
+        self,
+        decisions: Mapping[str, Review],
+        depth: int = 4,
+        *,
+        agent: "Agent | None" = None,
+        then: Review | None = None,
+    ) -> Exploration:
+        """Try every sequence of decisions from this pause. Each node of that tree runs once.
+
+        Args:
+            decisions: What to try at each pause, by label.
+            depth: How many pauses in a row to fork at.
+            agent: Continue the branches with this agent.
+            then: A reviewer, or one decision, for pauses past that depth.
+        """
+        return block(self.aexplore(decisions, depth, agent=agent, then=then), "run.aexplore")
+
+    async def aexplore(
+        self,
+        decisions: Mapping[str, Review],
+        depth: int = 4,
+        *,
+        agent: "Agent | None" = None,
+        then: Review | None = None,
+    ) -> Exploration:
+        """The async twin of `explore`."""
+        pauses.check_resumable(self._node, "explore")
+        return await awake(explore(self, decisions, depth, agent, then))
+
+    def what_mattered(
+        self, score: Scorer, repeats: int = 10, *, then: Review | None = None
+    ) -> "DataFrame":
+        """Rewind each batch of this turn, decide it both ways, and rank the batches by the effect.
+
+        Args:
+            score: `score(run)`, plain or async, gives a number or a bool.
+            repeats: How many times to try each way.
+            then: Answers later pauses. By default, they are answered as they were in this run.
+        """
+        return block(self.awhat_mattered(score, repeats, then=then), "run.awhat_mattered")
+
+    async def awhat_mattered(
+        self, score: Scorer, repeats: int = 10, *, then: Review | None = None
+    ) -> "DataFrame":
+        """The async twin of `what_mattered`."""
+        return await awake(what_mattered(self, score, repeats, then))
 
     def rewind(self, round: int, label: str | None = None) -> "Run":
         """Fork to just before a batch of this turn, counted from 0, and pause there."""

@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agentnb.analysis.frames import Frames
-from agentnb.analysis.scopes import whole_store
+from agentnb.analysis.scopes import shared_once
 from agentnb.analysis.subject import Kind, Place, Subject
-from agentnb.core.config import Config
+from agentnb.core.config import Config, hint
 from agentnb.core.errors import NoSuchConversation
 from agentnb.core.log.database import Conflict
 from agentnb.core.log.entries import Seed
+from agentnb.core.log.samples import Samples, study_names
 from agentnb.core.log.timeline import Branch, Timeline
 from agentnb.models.transcripts import read_transcript
 from agentnb.models.transcripts_files import read_file
@@ -21,6 +22,9 @@ from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.names import check_name
 from agentnb.notebook.run import Run
 from agentnb.notebook.viewable import Viewable
+
+if TYPE_CHECKING:
+    from agentnb.notebook.studies.saved import SavedStudy
 
 
 class Store(Viewable):
@@ -59,8 +63,21 @@ class Store(Viewable):
         """Everything in the store as DataFrames, with what branches share counted once."""
         timeline = self._timeline
         return Frames(
-            whole_store((branch, timeline.head(branch)) for branch in timeline.branches())
+            shared_once((branch, timeline.head(branch)) for branch in timeline.branches())
         )
+
+    @property
+    def studies(self) -> list[str]:
+        """The names of the studies that have been run here."""
+        return study_names(self._timeline)
+
+    def study(self, name: str) -> "SavedStudy":
+        """Open a study's results. It needs none of the study's code."""
+        from agentnb.notebook.studies.saved import SavedStudy
+
+        if (design := Samples(self._timeline, name).design()) is None:
+            raise KeyError(f"The store has no study named {name!r}. {hint(name, self.studies)}")
+        return SavedStudy(self, name, design)
 
     def import_messages(
         self,

@@ -37,6 +37,12 @@ SCHEMA = (
         digest BLOB,
         PRIMARY KEY (conversation, digest)) WITHOUT ROWID""",
     "CREATE INDEX users ON uses (digest)",
+    "CREATE TABLE studies (name TEXT PRIMARY KEY, design TEXT NOT NULL, spent REAL NOT NULL)",
+    """CREATE TABLE samples (
+        study TEXT REFERENCES studies, task TEXT, repeat INTEGER, arm TEXT,
+        paused INTEGER NOT NULL, status TEXT NOT NULL, score REAL, error TEXT,
+        conversation TEXT, node INTEGER, scorer TEXT,
+        PRIMARY KEY (study, task, repeat, arm)) WITHOUT ROWID""",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )

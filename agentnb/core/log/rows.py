@@ -51,6 +51,11 @@ def write(database: Database, id: int, entries: Sequence[Entry]) -> None:
             database.insert("INSERT OR IGNORE INTO uses VALUES (?, ?)", use)
 
 
+def export(entries: Sequence[Entry]) -> bytes:
+    """Entries that any store's decoder can read, since they hold their initial values."""
+    return msgpack.encode(entries, enc_hook=lambda initial: initial.body)
+
+
 def _innermost(entry: Entry) -> Entry:
     return _innermost(entry.entry) if type(entry) is Nested else entry
 

@@ -233,11 +233,12 @@ class Timeline:
                 raise self._damaged(row[1], "an ancestor is missing")
             line += found
         for key, id, label, _, base in reversed(line):
-            parent = self._branches[key] = Branch(key, id, label, parent, self._node(base, id))
+            parent = self._branches[key] = Branch(key, id, label, parent, self.node(base, id))
         assert parent is not None
         return parent
 
-    def _node(self, id: int, reader: str) -> Node:
+    def node(self, id: int, reader: str) -> Node:
+        """An entry of the open conversation `reader`, or of an ancestor. Hold the lock."""
         if id == ROOT.id:
             return ROOT
         key, number = rows.split_id(id)
@@ -266,7 +267,7 @@ class Timeline:
     def _extend(self, branch: Branch, entries: Sequence[Entry]) -> None:
         for id, entry in enumerate(entries, branch.next_id):
             if type(entry) is Rollback:
-                branch.head = self._node(entry.to, branch.id)
+                branch.head = self.node(entry.to, branch.id)
             else:
                 branch.head = branch.head.then(id, entry)
             branch.nodes.append(branch.head)

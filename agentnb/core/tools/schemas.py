@@ -43,6 +43,9 @@ class Schema:
             problem = str(error).splitlines()[0]
             raise ValueError(f"The schema of tool {name!r} is not valid: {problem}") from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ("", self.schema)
+
     def check(self, args: dict[str, Any]) -> Packed:
         args = _coerce(args, self.schema)
         try:

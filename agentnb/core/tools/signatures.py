@@ -78,6 +78,9 @@ class Signature:
         late = {f"argument {name}": self._late(hint) for name, hint in self._hints.items()}
         self.classes: Classes = classes_in(*self._hints.values()) | late
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.function, self.name)
+
     def check(self, args: dict[str, Any]) -> Packed:
         try:
             checked = self._validate(args)

@@ -118,6 +118,10 @@ class Tool:
         method = self.function.__get__(instance, owner)
         return self.from_function(method, self.name, **_options_beneath(self))
 
+    def _definition(self) -> object:
+        shown = self.name, self.description, self.checksum
+        return shown, _options_beneath(self), self.agent or self.function
+
     def __repr__(self) -> str:
         return f"<Tool {self.name}({', '.join(self.parameters.get('properties', ()))})>"
 

@@ -1,0 +1,140 @@
+"""Means with honest 95% intervals, and the pass^k and pass@k of repeated trials."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import special, stats
+
+_LEVEL = 0.95
+_Z = float(stats.norm.ppf((1 + _LEVEL) / 2))
+
+
+class Estimate(NamedTuple):
+    """A mean, in which each task weighs the same, with its 95% interval and standard error."""
+
+    mean: float
+    low: float
+    high: float
+    se: float
+    n: int
+    n_tasks: int
+
+
+def estimate(
+    values: ArrayLike, tasks: ArrayLike, scores: ArrayLike, *, paired: bool = False
+) -> Estimate:
+    """Estimate a mean score or, if `paired`, a mean difference of scores.
+
+    Repeats of one task are alike, so with several tasks the unit is the task. `scores` are all that
+    were seen; they tell whether scores are 0/1, and how far apart two can be.
+    """
+    values, scores = np.asarray(values, float), np.asarray(scores, float)
+    if not values.size:
+        return Estimate(math.nan, math.nan, math.nan, math.nan, 0, 0)
+    codes = pd.factorize(np.asarray(tasks))[0]
+    means = np.bincount(codes, values) / np.bincount(codes)
+    units = means if len(means) > 1 else values
+    mean, n = float(units.mean()), len(units)
+    se = float(units.std(ddof=1)) / math.sqrt(n) if n > 1 else math.nan
+    t = float(special.stdtrit(n - 1, (1 + _LEVEL) / 2))
+    is_binary = bool(((scores == 0) | (scores == 1)).all())
+    floor = -1.0 if paired else 0.0  # of 0/1 scores
+    if is_binary and len(means) == 1:
+        low, high = _bonett_price(values) if paired else _wilson(mean, n, _Z)
+    elif se <= 1e-12 * np.abs(scores).max():
+        reach = float(np.ptp(scores)) or abs(float(scores.flat[0]))
+        low, high = _without_spread(
+            mean, n, *((floor, 1) if is_binary else (mean - reach, mean + reach))
+        )
+    elif is_binary and not paired:  # as many independent trials as would vary this much
+        low, high = _wilson(mean, min(mean * (1 - mean) / se**2, values.size), t)
+    else:
+        low, high = mean - t * se, mean + t * se
+    if is_binary:
+        low, high = max(low, floor), min(high, 1.0)
+    return Estimate(mean, float(low), float(high), se, values.size, len(means))
+
+
+def mean_interval(frame: pd.DataFrame, value: str = "score", task: str = "task") -> Estimate:
+    """The mean of a column, with an interval that is clustered by another."""
+    trials = _trials(frame, task, value)
+    return estimate(trials[value], trials[task], trials[value])
+
+
+def pass_k(frame: pd.DataFrame, k: int, task: str = "task", success: str = "score") -> float:
+    """pass^k: the chance that k trials of a task all succeed, averaged over tasks."""
+    wins, trials = _counts(frame, k, task, success)
+    return float(np.mean(stats.hypergeom.pmf(k, trials, wins, k)))
+
+
+def pass_at_k(frame: pd.DataFrame, k: int, task: str = "task", success: str = "score") -> float:
+    """pass@k: the chance that at least one of k trials succeeds, averaged over tasks."""
+    wins, trials = _counts(frame, k, task, success)
+    return float(np.mean(stats.hypergeom.sf(0, trials, wins, k)))
+
+
+def _wilson(share: float, trials: float, z: float) -> tuple[float, float]:
+    """scipy's takes only whole counts, and an effective number of trials is not one."""
+    centre = (share * trials + z**2 / 2) / (trials + z**2)
+    half = z * math.sqrt(trials * share * (1 - share) + z**2 / 4) / (trials + z**2)
+    return min(share, centre - half), max(share, centre + half)
+
+
+def _bonett_price(differences: NDArray[np.float64]) -> tuple[float, float]:
+    """For paired 0/1 scores: add one pair that went each way, and use the normal interval."""
+    n = len(differences) + 2
+    up, down = ((differences > 0).sum() + 1) / n, ((differences < 0).sum() + 1) / n
+    half = _Z * math.sqrt((up + down - (up - down) ** 2) / n)
+    return up - down - half, up - down + half
+
+
+def _without_spread(mean: float, units: int, least: float, most: float) -> tuple[float, float]:
+    """All units agree. Allow for the largest share of others that so few could have missed."""
+    missed = 1 - (1 - _LEVEL) ** (1 / units)
+    return mean - missed * (mean - least), mean + missed * (most - mean)
+
+
+def _trials(frame: pd.DataFrame, task: str, value: str) -> pd.DataFrame:
+    """One row for each trial that has a value."""
+    for column in (task, value):
+        if column not in frame:
+            raise ValueError(
+                f"The frame has no column {column!r}. It has: {', '.join(map(str, frame))}."
+            )
+    if "arm" in frame and frame["arm"].nunique() > 1:
+        raise ValueError(
+            "The frame mixes several arms. Pick one, as in frame.query(\"arm == 'a'\")."
+        )
+    known = frame.dropna(subset=[task, value])
+    if {"conversation", "turn"} <= set(frame):  # frames.runs has a row for each turn
+        known = known.drop_duplicates("conversation", keep="last")
+    return known
+
+
+def _counts(frame: pd.DataFrame, k: int, task: str, success: str) -> tuple[Any, Any]:
+    trials = _trials(frame, task, success)
+    if odd := set(trials[success]) - {0, 1}:
+        raise ValueError(f"{success!r} must be 0 or 1, or a bool, and it holds {odd.pop()!r}.")
+    counts = trials[success].astype(int).groupby(trials[task]).agg(["sum", "count"])
+    if counts.empty or not 1 <= k <= counts["count"].min():
+        fewest = counts["count"].min() if len(counts) else 0
+        raise ValueError(f"k is {k}. It must be from 1 to the fewest trials of any task, {fewest}.")
+    return counts["sum"].to_numpy(), counts["count"].to_numpy()
+
+
+def difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, ...]:
+    """Two independent samples: their means, the second less the first, and its interval.
+
+    The interval joins the two samples' own (Newcombe's method), so it suits what they suit.
+    """
+    a, b = (estimate(one, [0] * len(one), [*first, *second]) for one in (first, second))
+    gap = b.mean - a.mean
+    low, high = (
+        math.hypot(b.mean - b.low, a.high - a.mean),
+        math.hypot(b.high - b.mean, a.mean - a.low),
+    )
+    return a.mean, b.mean, gap, gap - low, gap + high

@@ -1,0 +1,1 @@
+"""Studies: the same decision, tried on many tasks and repeats."""

@@ -1,0 +1,101 @@
+"""SavedStudy: a study's results, which a store holds without any of its code."""
+
+from typing import TYPE_CHECKING
+
+from agentnb.analysis.frames import StudyFrames
+from agentnb.analysis.scopes import Scope, shared_once
+from agentnb.core.config import Config
+from agentnb.core.log.samples import Design, Sample, Samples
+from agentnb.notebook.comparison import Comparison
+from agentnb.notebook.conversation import Conversation
+from agentnb.notebook.run import Run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from agentnb.analysis.intervals import Estimate
+    from agentnb.notebook.store import Store
+
+
+class SavedStudy:
+    """What `store.study(name)` gives, and what a `Study` can do besides running."""
+
+    def __init__(self, store: "Store", name: str, design: Design) -> None:
+        self._store, self._name, self._design = store, name, design
+        self._samples = Samples(store._timeline, name)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def arms(self) -> list[str]:
+        return list(self._design.arms)
+
+    @property
+    def spent(self) -> float:
+        """The dollars that its runs have cost so far, as far as prices are known."""
+        return self._samples.spent()
+
+    @property
+    def frames(self) -> StudyFrames:
+        """`samples`, and the usual frames over all its conversations."""
+        samples, timeline = self._current(), self._store._timeline
+
+        def scopes() -> list[Scope]:
+            found = filter(
+                None, map(timeline.find, {s.conversation for s in samples if s.conversation})
+            )
+            branches = {b.key: b for branch in found for b in (branch, branch.parent) if b}
+            return shared_once(
+                (branches[key], timeline.head(branches[key])) for key in sorted(branches)
+            )
+
+        return StudyFrames(samples, scopes)
+
+    def summary(self) -> "DataFrame":
+        """By arm: n, n_tasks, n_paused, n_dropped, and the mean score with its 95% interval."""
+        from agentnb.analysis import results
+
+        return results.summary(self._current(), self._design.arms)
+
+    def effect(self, arm: str, versus: str) -> "Estimate":
+        """The mean of `arm`'s score less `versus`'s in the same repeat, with its 95% interval."""
+        from agentnb.analysis import results
+
+        return results.effect(self._current(), self._design.arms, arm, versus)
+
+    def sample(self, task: str, repeat: int) -> Comparison | Run:
+        """One repeat's arms, as a `Comparison`. If it never paused, this is its one `Run`."""
+        found = [
+            s for s in self._current() if (s.task, s.repeat) == (task, repeat) and s.conversation
+        ]
+        if not found:
+            raise KeyError(f"The study has no sample for task {task!r}, repeat {repeat!r}.")
+        runs = {sample.arm: self._run_of(sample) for sample in found}
+        first = runs[found[0].arm]
+        parent, base = first.conversation.parent, first._place.branch.base
+        return Comparison(Run(parent, base), runs) if found[0].paused and parent else first
+
+    def __repr__(self) -> str:
+        design = self._design
+        planned = len(design.tasks) * len(design.arms) * design.repeats
+        done = f"{len(self._stored()):,} of {planned:,} samples"
+        return f"<Study {self._name!r}: {done}, arms {design.arms}>"
+
+    def _stored(self) -> list[Sample]:
+        design, found = self._design, self._samples.all()
+        keys = ((t, r, a) for t in design.tasks for r in range(design.repeats) for a in design.arms)
+        return [found[key] for key in keys if key in found]
+
+    def _current(self) -> list[Sample]:
+        return self._stored()
+
+    def _config_for(self, task: str) -> Config | None:
+        return None
+
+    def _run_of(self, sample: Sample) -> Run:
+        branch = self._store.conversation(sample.conversation or "")._branch
+        conversation = Conversation(self._store, branch, self._config_for(sample.task))
+        with self._store._timeline.lock:
+            return Run(conversation, self._store._timeline.node(sample.node, branch.id))

@@ -1,0 +1,261 @@
+"""Study: a reviewer's decision as an experiment."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from numbers import Real
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from agentnb.core import pauses
+from agentnb.core.config import Config
+from agentnb.core.decisions import Decision
+from agentnb.core.digests import digest
+from agentnb.core.errors import StudyChanged
+from agentnb.core.log.samples import Design, Sample
+from agentnb.core.pauses import Review
+from agentnb.core.together import each
+from agentnb.notebook.agent import Agent
+from agentnb.notebook.bridge import awake, block
+from agentnb.notebook.names import check_count, check_name
+from agentnb.notebook.outcomes import Scorer
+from agentnb.notebook.run import Run
+from agentnb.notebook.studies.repeat import Repeat
+from agentnb.notebook.studies.runner import Runner, Scoring, Todo
+from agentnb.notebook.studies.saved import SavedStudy
+from agentnb.notebook.studies.task import Task
+
+_logger = logging.getLogger("agentnb")
+_CONCURRENCY = 16
+
+Given = str | Task | Run
+
+
+class Study(SavedStudy):
+    """Each repeat runs a task to its first approval pause, and forks there into every arm.
+
+    Args:
+        tasks: Prompts, `Task`s or paused runs, by name. A list is named "0", "1", and so on.
+        arms: Decisions or reviewers, by label. An arm answers the first pause only.
+        then: The decision or reviewer for later pauses.
+        score: `score(run)`, plain or async, gives a number or a bool.
+        name: What the agent's store keeps the samples under.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        tasks: Mapping[str, Given] | Sequence[Given],
+        arms: Mapping[str, Review],
+        *,
+        then: Review | None = None,
+        score: Scorer | None = None,
+        repeats: int = 1,
+        name: str = "study",
+    ) -> None:
+        listed = [tasks] if isinstance(tasks, Given) else tasks
+        named = {
+            str(k): v
+            for k, v in (listed.items() if isinstance(listed, Mapping) else enumerate(listed))
+        }
+        _check(agent, named, arms, then, score, repeats)
+        self._agent, self._arms, self._then, self._score = agent, dict(arms), then, score
+        self._given = {key: task for key, task in named.items() if isinstance(task, Run)}
+        self._tasks = {
+            key: t if isinstance(t, Task) else Task(t if isinstance(t, str) else "")
+            for key, t in named.items()
+        }
+        self._agents = {
+            key: agent if t.env is None else agent.replace(env=t.env)
+            for key, t in self._tasks.items()
+        }
+        self._scorers = self._scorers_now()
+        design = Design(list(named), list(arms), int(repeats), self._parts())
+        super().__init__(agent.store, check_name(name or "", "name"), design)
+
+    def run(
+        self,
+        concurrency: int = _CONCURRENCY,
+        *,
+        max_cost: float | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> Self:
+        """Run the samples that are missing or were lost. Finished ones are saved as they come.
+
+        Args:
+            concurrency: The most samples in flight; with an executor, the most repeats.
+            max_cost: Start nothing new once the study has cost this many dollars in all.
+            executor: A `concurrent.futures.Executor` or a Dask `Client` to run repeats on.
+        """
+        return block(
+            self.arun(concurrency, max_cost=max_cost, executor=executor, progress=progress),
+            "study.arun",
+        )
+
+    async def arun(
+        self,
+        concurrency: int = _CONCURRENCY,
+        *,
+        max_cost: float | None = None,
+        executor: Any = None,
+        progress: bool = True,
+    ) -> Self:
+        """The async twin of `run`."""
+        check_count(concurrency, "concurrency")
+        if max_cost is not None:
+            self._check_budget(max_cost)
+        # A constant that a tool reads may have changed since this object was made.
+        self._design, self._scorers = (
+            replace(self._design, parts=self._parts()),
+            self._scorers_now(),
+        )
+        runner = Runner(self._samples, self._scorers, concurrency, max_cost, executor)
+        self._samples.set_design(self._merged_design())
+        await awake(self._rescore(runner, concurrency))
+        await awake(runner.run(self._missing(), self._name, progress=progress))
+        if lost := [sample.error for sample in self._stored() if sample.error]:
+            _logger.warning(
+                "%d samples were lost; run() tries them again. One: %s", len(lost), lost[0]
+            )
+        if not runner.may_spend and self._missing():
+            _logger.warning("The study has reached max_cost, with samples still to do.")
+        return self
+
+    def _current(self) -> list[Sample]:
+        self._merged_design()  # never show another study's samples as this one's
+        if any(map(self._is_stale, samples := self._stored())):
+            runner = Runner(self._samples, self._scorers, _CONCURRENCY)
+            block(self._rescore(runner, _CONCURRENCY), "study.arun")
+            return self._stored()
+        return samples
+
+    def _config_for(self, task: str) -> Config:
+        return self._agents[task]._config
+
+    def _scorers_now(self) -> dict[str, Scoring]:
+        functions = {
+            key: f for key, task in self._tasks.items() if (f := task.score or self._score)
+        }
+        distinct = {id(f): f for f in functions.values()}
+        digests = {key: digest(f, with_data=True) for key, f in distinct.items()}
+        return {key: Scoring(f, digests[id(f)]) for key, f in functions.items()}
+
+    def _is_stale(self, sample: Sample) -> bool:
+        scoring = self._scorers.get(sample.task)
+        has_outcome = sample.error is None and sample.status != "paused"
+        return has_outcome and scoring is not None and scoring.digest != sample.scorer
+
+    async def _rescore(self, runner: Runner, concurrency: int) -> None:
+        async def rescore(alike: list[Sample]) -> None:
+            await runner.score(self._repeat(*alike[0][:2]), alike, self._run_of(alike[0]))
+
+        stale = groupby(filter(self._is_stale, self._stored()), lambda sample: sample.conversation)
+        await each((list(alike) for _, alike in stale), rescore, concurrency)
+
+    def _missing(self) -> list[Todo]:
+        """Repeat by repeat, so that a study that is cut short has covered every task."""
+        done = {
+            s[:3]
+            for s in self._stored()
+            if s.error is None and (s.status != "paused" or self._then is None)
+        }
+        return [
+            (self._repeat(name, number), arms)
+            for number in range(self._design.repeats)
+            for name in self._tasks
+            if (arms := [arm for arm in self._arms if (name, number, arm) not in done])
+        ]
+
+    def _repeat(self, name: str, number: int) -> Repeat:
+        agent, task, given = self._agents[name], self._tasks[name], self._given.get(name)
+        return Repeat(self._name, name, number, agent, task, given, self._arms, self._then)
+
+    def _parts(self) -> dict[str, str]:
+        config = self._agent._config
+        parts = {name: digest(part) for name, part in config._definition().items()}
+        parts |= {f"arm {label!r}": digest(arm) for label, arm in self._arms.items()}
+        parts |= {} if self._then is None else {"then": digest(self._then)}
+        for name, task in self._tasks.items():
+            first = config.seed_given(task.state).values if task.state else {}
+            world = {slot: value.digest for slot, value in first.items()}
+            given = (run := self._given.get(name)) and repr((list(run.messages), run.state))
+            env = task.env is not None and self._config_for(name)._definition()["env"]
+            parts[f"task {name!r}"] = digest(
+                task.prompt, world, task.user, task.max_turns, given, env
+            )
+        return parts
+
+    def _merged_design(self) -> Design:
+        """New tasks, arms and repeats extend a study, and so does a `then` where there was none."""
+        mine, stored = self._design, self._samples.design()
+        before = stored.parts if stored else {}
+        changed = [name for name, part in mine.parts.items() if before.get(name, part) != part]
+        if changed := changed + ["then"] * ("then" in before and "then" not in mine.parts):
+            raise StudyChanged(
+                f"The store has a study named {self._name!r}, and these have changed since it was "
+                f"run: {', '.join(changed)}. Give this one another name=."
+            )
+        return replace(mine, parts=before | mine.parts)
+
+    def _check_budget(self, max_cost: float) -> None:
+        if not (isinstance(max_cost, Real) and float(max_cost) >= 0):
+            raise ValueError(f"max_cost is a number of dollars from 0 up, not {max_cost!r}.")
+        roles: list[Any] = [
+            self._then,
+            *self._arms.values(),
+            *(task.user for task in self._tasks.values()),
+        ]
+        for model in [
+            *_models(self._agent._config),
+            *(r.model for r in roles if hasattr(r, "model")),
+        ]:
+            if not getattr(model, "has_price", False):
+                raise ValueError(
+                    "max_cost cannot be kept, because the model "
+                    f"{getattr(model, 'name', type(model).__name__)!r} "
+                    "has no known price. Limit the study with repeats= instead."
+                )
+
+
+def _models(config: Config) -> Iterator[Any]:
+    yield from filter(None, [config.model, getattr(config.gate, "model", None)])
+    for child in config.children:
+        yield from _models(child)
+
+
+def _check(
+    agent: Agent,
+    tasks: Mapping[str, Given],
+    arms: Mapping[str, Review],
+    then: Any,
+    score: Any,
+    repeats: int,
+) -> None:
+    if not isinstance(agent, Agent):
+        raise TypeError(f"A study's first argument is an Agent, not {agent!r:.100}.")
+    if score is not None and not callable(score):
+        raise TypeError(f"score is a function of a Run, not {score!r:.100}.")
+    if not tasks or not isinstance(arms, Mapping) or not arms:
+        raise ValueError(
+            'A study needs tasks, and arms such as {"yes": Approve(), "no": Reject()}.'
+        )
+    check_count(repeats, "repeats")
+    pauses.check_then(then)
+    for label, arm in arms.items():
+        check_name(label or "", "label")
+        if not (isinstance(arm, Decision | list | tuple) or pauses.is_reviewer(arm)):
+            raise TypeError(
+                f"Arm {label!r} is a decision or a function of (call, ctx), not {arm!r:.100}."
+            )
+    for name, task in tasks.items():
+        if not isinstance(task, Given):
+            raise TypeError(
+                f"Task {name!r} is a prompt, a Task or a paused run, not {task!r:.100}."
+            )
+        if isinstance(task, Run) and task._node.stop.pause != "approval":
+            raise ValueError(
+                f"Task {name!r} is a run that waits for no approval. Make a pause with "
+                "run.rewind(round)."
+            )
