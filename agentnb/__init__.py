@@ -19,6 +19,7 @@ from agentnb.core.errors import (
     StoreError,
     StudyChanged,
     TransientError,
+    UnheardEvent,
     UnstorableError,
     WriteConflict,
 )
@@ -46,10 +47,22 @@ from agentnb.notebook.store import Store
 from agentnb.widgets.progress import show_progress
 
 if TYPE_CHECKING:
+    from agentnb.notebook.handle import ProcessHandle
+    from agentnb.notebook.process import Process
     from agentnb.notebook.studies.study import Study
     from agentnb.notebook.studies.task import Task
+    from agentnb.process.signals import Ask, Emit, End, Event, Failure
+    from agentnb.process.steps import step
 
-__getattr__ = lazily(__name__, **{"notebook.studies.study": ["Study", "Task"]})
+__getattr__ = lazily(
+    __name__,
+    **{
+        "notebook.studies.study": ["Study", "Task"],
+        "notebook.process": ["Process", "ProcessHandle"],
+        "process.signals": ["Ask", "Emit", "End", "Event", "Failure"],
+        "process.steps": ["step"],
+    },
+)
 __version__ = "0.1.0"
 
 __all__ = [
@@ -57,6 +70,7 @@ __all__ = [
     "AgentnbError",
     "AlreadyResumed",
     "Approve",
+    "Ask",
     "Backoff",
     "Call",
     "ChatRequest",
@@ -64,7 +78,11 @@ __all__ = [
     "Context",
     "Conversation",
     "ConversationBusy",
+    "Emit",
+    "End",
     "EnvError",
+    "Event",
+    "Failure",
     "Filter",
     "FrozenError",
     "Message",
@@ -73,6 +91,8 @@ __all__ = [
     "NoSuchConversation",
     "Pause",
     "Proceed",
+    "Process",
+    "ProcessHandle",
     "Reject",
     "Reply",
     "Result",
@@ -91,6 +111,7 @@ __all__ = [
     "TransientError",
     "TurnRequest",
     "TurnResult",
+    "UnheardEvent",
     "UnstorableError",
     "Usage",
     "WriteConflict",
@@ -102,6 +123,7 @@ __all__ = [
     "fold",
     "pause_on",
     "show_progress",
+    "step",
     "tool",
     "tool_filter",
     "turn_filter",

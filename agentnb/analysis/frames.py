@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Frames:
-    """Seven tables, each built anew when read, with the same columns and dtypes when empty."""
+    """Tables, each built anew when read, with the same columns and dtypes when empty."""
 
     def __init__(self, scopes: Sequence[Scope]) -> None:
         self._scopes = scopes
@@ -47,12 +47,17 @@ class Frames:
         return self._build("requests")
 
     @property
+    def events(self) -> "DataFrame":
+        """One row per event or question of a process, in the order of emission."""
+        return self._build("events")
+
+    @property
     def runs(self) -> "DataFrame":
         """One row per turn, with a `state.NAME` column for each slot."""
         return self._build("runs")
 
     def __repr__(self) -> str:
-        return "<Frames: calls, batches, writes, decisions, messages, requests, runs>"
+        return "<Frames: calls, batches, writes, decisions, messages, requests, events, runs>"
 
     def _build(self, name: str) -> "DataFrame":
         from agentnb.analysis.tables import build  # pandas is slow to import
@@ -61,7 +66,7 @@ class Frames:
 
 
 class StudyFrames(Frames):
-    """`samples`, and the other seven over a study's conversations, which are read only if asked."""
+    """`samples`, and the others over a study's conversations, which are read only if asked."""
 
     def __init__(self, samples: Sequence[Sample], scopes: Callable[[], Sequence[Scope]]) -> None:
         self._samples, self._read = samples, scopes

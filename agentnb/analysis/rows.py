@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NewType
 
 from agentnb.analysis.folds import WAITING, folded, so_far, worked
 from agentnb.analysis.scopes import Scope, batch_name
-from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Stop, Turn
+from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Posted, Sent, Stop, Turn
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.rows import first_id
 from agentnb.core.records import Status, Usage, read_mapping
@@ -94,6 +94,19 @@ class RequestRow(NamedTuple):
     output_tokens: int | None
     cost: float | None
     failed: bool
+
+
+class EventRow(NamedTuple):
+    turn: int
+    batch: str | None
+    round: int
+    position: int | None
+    step: str | None
+    kind: str
+    name: str | None
+    data: Any
+    text: str | None
+    heard: bool
 
 
 class RunRow(NamedTuple):
@@ -185,13 +198,33 @@ def messages(scope: Scope) -> Iterator[MessageRow]:
 
 def requests(scope: Scope) -> Iterator[RequestRow]:
     for node in scope.nodes:
-        if isinstance(answer := node.entry, Answer):
+        if isinstance(answer := node.entry, Answer) and not answer.scheduled:
             started = None if answer.at is None else Moment(answer.at)
             yield RequestRow(
                 *(node.turn, node.parent.rounds, answer.model, started, answer.seconds),
                 *(answer.usage or Usage()),
                 failed=answer.text is None,
             )
+
+
+def events(scope: Scope) -> Iterator[EventRow]:
+    for node in scope.nodes:
+        if type(entry := node.entry) is Posted:
+            yield EventRow(
+                node.turn, None, node.rounds - bool(node.batch), None, None, *_sent(entry.event)
+            )
+        elif (
+            type(entry) is Barrier and (batch := node.parent.batch) and node.id not in scope.undone
+        ):
+            for position, ending in enumerate(entry.endings):
+                source = (
+                    node.turn,
+                    batch_name(batch),
+                    batch.round,
+                    position,
+                    batch.calls[position].name,
+                )
+                yield from (EventRow(*source, *_sent(event)) for event in ending.events)
 
 
 def runs(scope: Scope) -> Iterator[RunRow]:
@@ -216,12 +249,16 @@ def run(end: Node) -> RunRow:
     entries, times = [node.entry for node in nodes], worked(nodes[::-1])
     return RunRow(
         *(end.turn, stop.status.value, end.text),
-        error=stop.reason if stop.status is Status.ERROR else None,
+        error=stop.reason if not end.paused else None,
         rounds=end.rounds - (stop.status is Status.MAX_ROUNDS),
         calls=sum(len(entry.calls) for entry in entries if isinstance(entry, Answer)),
         duration_s=times,
         state=hand_out_each(end.shown_state),
     )
+
+
+def _sent(event: Sent) -> tuple[str, str | None, Any, str | None, bool]:
+    return event.kind, event.name or None, unpack(event.data), event.text or None, event.heard
 
 
 def _args(packed: Packed) -> FrozenDict:

@@ -5,8 +5,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from agentnb.core.log import travel
-from agentnb.core.log.entries import Nested, Resumed, Stop
-from agentnb.core.log.nodes import ROOT, Batch, Node
+from agentnb.core.log.entries import Nested, Stop
+from agentnb.core.log.nodes import ROOT, Batch, Node, undone
 from agentnb.core.log.rows import split_id
 from agentnb.core.log.timeline import Branch
 
@@ -32,7 +32,7 @@ def since(branch: Branch, start: Node, end: Node) -> Scope:
     ends = {node.turn: node for node in nodes if type(node.entry) is Stop}
     if end.owner is not None:
         ends.pop(end.turn, None)  # it is running again
-    return Scope(branch, nodes, list(ends.values()), _undone(nodes))
+    return Scope(branch, nodes, list(ends.values()), undone(nodes))
 
 
 def one_run(branch: Branch, end: Node) -> Scope:
@@ -58,7 +58,7 @@ def with_sub_agents(scope: Scope) -> Iterator[Scope]:
             node.turn if scope.turn is None else scope.turn,
         )
         yield from with_sub_agents(
-            Scope(scope.branch, nodes, [], _undone(nodes), waits, agent, under, turn)
+            Scope(scope.branch, nodes, [], undone(nodes), waits, agent, under, turn)
         )
 
 
@@ -75,10 +75,6 @@ def unnested(node: Node) -> tuple[Node, str]:
 
 def batch_name(batch: Batch) -> str:
     return "b{}-{}".format(*split_id(batch.id))
-
-
-def _undone(nodes: Iterable[Node]) -> set[int]:
-    return {n.parent.parent.id for n in nodes if type(n.entry) is Resumed and n.entry.undo}
 
 
 def shared_once(heads: Iterable[tuple[Branch, Node]], after: Node = ROOT) -> list[Scope]:

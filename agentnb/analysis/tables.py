@@ -17,6 +17,7 @@ FRAMES: dict[str, tuple[type, Callable[[Scope], Iterable[Any]]]] = {
     "decisions": (rows.DecisionRow, rows.decisions),
     "messages": (rows.MessageRow, rows.messages),
     "requests": (rows.RequestRow, rows.requests),
+    "events": (rows.EventRow, rows.events),
     "runs": (rows.RunRow, rows.runs),
 }
 

@@ -107,7 +107,7 @@ def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
     for round in turn.rounds:
         for position, child in round.batch.children.items() if round.batch else ():
             round.lanes[position].child = _lay_out(Place(place.branch, child), None)
-    if pen is not None:
+    if pen is not None and not getattr(pen, "is_idle", False):
         _add_running(turn, pen)
     return turn
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from agentnb.core.calls import Delegate, ToolJob, not_run
+from agentnb.core.calls import ToolJob, not_run
 from agentnb.core.config import Config
 from agentnb.core.log.entries import Barrier, Ending, Hold, Resumed, Seed, Step, Stop
 from agentnb.core.log.nodes import ROOT, Batch, Node
@@ -23,7 +23,7 @@ async def run_batch(
     config: Config,
     log: Pen,
     batch: Batch,
-    delegate: Delegate,
+    job_for: Callable[[Node, Batch, int], ToolJob],
     observe: Callable[[ToolJob], None] | None,
     pause_on_env: bool,
 ) -> BaseException | None:
@@ -32,7 +32,7 @@ async def run_batch(
     Gives what must end the turn, if anything: an interrupt, a reducer's failure or a mistake.
     """
     node, before, at = log.node, batch.hold or _UNBEGUN, time.time()
-    jobs = {i: ToolJob(config, node, batch, i, delegate) for i in batch.due}
+    jobs = {i: job_for(node, batch, i) for i in batch.due}
     serial = before.serial or any(job.tool.serial for job in jobs.values())
     work = Map(list(jobs.values()), serial=serial, max_threads=config.max_threads, observe=observe)
     failure: BaseException | None = None
@@ -42,7 +42,7 @@ async def run_batch(
     except BaseException as interrupt:
         failure = interrupt
     log.begin({})
-    mistakes = (job.mistake() for job in jobs.values() if job.outcome == "error")
+    mistakes = (job.mistake() for job in jobs.values() if job.outcome in ("error", "timeout"))
     failure = failure or next(filter(None, mistakes), None)
 
     ended = {

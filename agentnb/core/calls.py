@@ -21,7 +21,6 @@ from agentnb.core.state import describe
 from agentnb.core.text import failure_texts, result_text, scrub, scrub_packed
 from agentnb.core.values.drafts import is_draft_of
 from agentnb.core.values.packing import Packed, same, unpack
-from agentnb.core.values.patches import Patch
 
 _WRONG_LOOP = re.compile("(bound|attached|belongs) to a different (event )?loop")
 
@@ -39,6 +38,7 @@ class Mistake(BaseException):
 class ToolJob(Job):
     """One approved call."""
 
+    noun = "tool"
     _ran: Packed = None  # the arguments, if a filter changed them
     _ctx: Context | None = None  # that of the latest try
 
@@ -58,9 +58,10 @@ class ToolJob(Job):
             return self._filtered(attempt)
         return self._invoke(self.batch.args(self.position), lambda: self._context(attempt))
 
-    def capture(self, value: Any) -> tuple[str, dict[str, Patch] | None, tuple[str, ...]]:
+    def capture(self, value: Any) -> tuple[Any, ...]:
+        """The text, the writes, the slots that were drafted, and a step's events."""
         if not isinstance(value, Result):
-            return scrub(result_text(value), self.config.secrets), None, ()
+            return scrub(result_text(value), self.config.secrets), None, (), ()
         writes, snapshot = value.writes or {}, self.snapshot
         patches = describe(writes, snapshot, self.config.slots) or None
         drafts = tuple(
@@ -69,7 +70,7 @@ class ToolJob(Job):
             if (name in snapshot and is_draft_of(snapshot[name], writes[name]))
             or (self._ctx and self._ctx._drafted(name, writes[name]))
         )
-        return scrub(result_text(value.value), self.config.secrets), patches, drafts
+        return scrub(result_text(value.value), self.config.secrets), patches, drafts, ()
 
     def retry_after(self, outcome: JobOutcome, value: Any) -> float | None:
         retry = self.tool.retry
@@ -92,16 +93,23 @@ class ToolJob(Job):
         tries, note = self.attempts, self._note()
         times = self.start, self.seconds
         if self.outcome == "ok":
-            text, patches, drafts = self.value
+            text, patches, drafts, events = self.value
             return Ending(
-                "ok", text, patches, *times, tries, None, None, note, False, 0.0, self._ran, drafts
+                "ok",
+                text,
+                patches,
+                *times,
+                tries,
+                note=note,
+                ran=self._ran,
+                drafts=drafts,
+                events=events,
             )
         ending = partial(
             Ending, start=self.start, seconds=self.seconds, attempts=tries, ran=self._ran
         )
         if self.outcome == "timeout":
-            text = f"The call timed out after {self.timeout:g} s."
-            return ending("timeout", text, error_class="transient", note=note)
+            return ending("timeout", self._timed_out(), error_class="transient", note=note)
         if self.outcome == "unknown" or self.waits:
             return ending("unknown", UNKNOWN, note=note, open=True)
         if self.outcome == "cancelled" or isinstance(self.value, KeyboardInterrupt):
@@ -115,24 +123,29 @@ class ToolJob(Job):
     def mistake(self) -> BaseException | None:
         """A failure that is the programmer's to fix. The model could only retry it in vain."""
         error: BaseException = self.value
-        notes = [f"In tool {self.tool.name!r}."]
         if isinstance(error, Mistake):
-            error = error.args[0]
-        elif isinstance(error, RuntimeError) and _WRONG_LOOP.search(str(error)):
-            notes.insert(
-                0,
+            return self._noted(error.args[0])
+        if isinstance(error, RuntimeError) and _WRONG_LOOP.search(str(error)):
+            return self._noted(
+                error,
                 "A tool used an object that belongs to another event loop, such as the kernel's. "
                 "Either await the a-twin (arun, asend, aresume, acompare), or call "
                 "agentnb.use_kernel_loop() first.",
             )
-        elif not isinstance(error, FrozenError | UnstorableError):
-            return None
-        error.__notes__ = list(dict.fromkeys([*getattr(error, "__notes__", ()), *notes]))
+        return self._noted(error) if isinstance(error, FrozenError | UnstorableError) else None
+
+    def _noted(self, error: BaseException, *advice: str) -> BaseException:
+        notes = [*getattr(error, "__notes__", ()), *advice, f"In {self.noun} {self.tool.name!r}."]
+        error.__notes__ = list(dict.fromkeys(notes))
         return error
+
+    def _timed_out(self) -> str:
+        return f"The call timed out after {self.timeout:g} s."
 
     def _invoke(self, args: Packed, ctx: Callable[[], Context]) -> Any:
         if self.tool.agent is not None:
-            return self._delegate(self.tool.agent, self.position, unpack(args)["task"])
+            task = result_text(unpack(args, self.tool.arguments.classes)["task"])
+            return self._delegate(self.tool.agent, self.position, task)
         return self.tool.run(args, ctx)
 
     async def _filtered(self, attempt: Attempt) -> Result:

@@ -51,6 +51,7 @@ class Config:
                     f'Two tools are named {tool.name!r}. Rename one: @tool(name="...").'
                 )
             self.by_name[tool.name] = tool
+        self._check_model()
         self._check_options()
         self._check_slots()
         self._check_gate()
@@ -99,6 +100,12 @@ class Config:
     @cached_property
     def model_name(self) -> str:
         return str(getattr(self.model, "name", type(self.model).__name__))
+
+    def loop_class(self) -> Any:
+        """What runs its turns, if that is not the agent's loop."""
+
+    def check_input(self, message: object) -> None:
+        check_message(message)
 
     def arguments(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.init}
@@ -152,13 +159,15 @@ class Config:
                 )
         return Seed({name: self.slots[name].first(state[name]) for name in state}, list(state))
 
-    def _check_options(self) -> None:
+    def _check_model(self) -> None:
         if not callable(getattr(self.model, "complete", None)) or isinstance(self.model, type):
             raise TypeError(
                 f"A model is an object with `async def complete(request)`, not a "
                 f"{type(self.model).__name__}. Try Scripted(function), OpenAIChat(...) "
                 'or "openai:NAME".'
             )
+
+    def _check_options(self) -> None:
         if not isinstance(self.system, str | None):
             raise TypeError(f"system is text, not {type(self.system).__name__}.")
         for name, least in (("max_rounds", 0), ("max_threads", 1)):
@@ -196,6 +205,11 @@ class Config:
                     f"pause_on names {name!r}, which is no tool of this agent. "
                     + hint(name, sorted(self.tool_names))
                 )
+
+
+def check_message(text: object) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"A user's message is text, not {text!r:.100}.")
 
 
 def hint(name: object, known: Iterable[str]) -> str:

@@ -92,3 +92,7 @@ class UnstorableError(AgentnbError, TypeError):
 
 class WriteConflict(UserWarning):
     """Two calls of one batch wrote a slot that has no reducer, so one write was lost."""
+
+
+class UnheardEvent(UserWarning):
+    """No step of a process listens for an event that was emitted or sent."""

@@ -37,7 +37,7 @@ def validate(config: Config, position: int, call: Asked) -> Verdict:
     try:
         if call.unparsed is not None:
             raise BadArguments(f"they are not a JSON object: {call.unparsed[:200]}")
-        args = tool.arguments.check(unpack(call.args))
+        args = tool.arguments.check(unpack(call.args, tool.arguments.classes))
     except BadArguments as error:
         problem = scrub(f"Invalid arguments for {call.name}: {error}", config.secrets)
         return Verdict(position, schema=tool.checksum, problem=problem)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agentnb.core import batch as batches
 from agentnb.core import events, gating, pauses
 from agentnb.core.asking import ask_model
-from agentnb.core.calls import Mistake, Waits
+from agentnb.core.calls import Mistake, ToolJob, Waits
 from agentnb.core.config import Config
 from agentnb.core.errors import ModelError
 from agentnb.core.limits import MAX_AGENT_WIDTH
@@ -46,11 +46,8 @@ class Loop:
         while True:
             node = self.log.node
             if (batch := node.batch) is None:
-                if node.history and node.history[-1].role == "assistant":
-                    return Stop(Status.COMPLETED, time.time())
-                if (answer := batches.direct_answer(self.config, node)) is not None:
-                    return Stop(Status.COMPLETED, time.time(), text=answer)
-                await self._ask_model()
+                if stop := await self._next_batch():
+                    return stop
             elif not batch.verdicts and batch.round - node.budget_from >= self.config.max_rounds:
                 return Stop(Status.MAX_ROUNDS, time.time())
             elif len(batch.verdicts) < len(batch.calls):
@@ -89,8 +86,13 @@ class Loop:
             raise
         return Stopped(self._stop(stop))
 
-    async def _ask_model(self) -> None:
-        emit = self.setting.emit
+    async def _next_batch(self) -> Stop | None:
+        """Ask the model, unless the turn is over."""
+        node, emit = self.log.node, self.setting.emit
+        if node.history and node.history[-1].role == "assistant":
+            return Stop(Status.COMPLETED, time.time())
+        if (answer := batches.direct_answer(self.config, node)) is not None:
+            return Stop(Status.COMPLETED, time.time(), text=answer)
         await ask_model(
             self.config,
             self.log,
@@ -98,6 +100,7 @@ class Loop:
             self._model_raised,
         )
         emit(events.ModelReplied, self.log.node.history[-1])
+        return None
 
     async def _gate(self, batch: Batch) -> None:
         config, node, outer = self.config, self.log.node, self.setting.outer_gates
@@ -125,14 +128,20 @@ class Loop:
         self.log.commit()  # so that after a crash, the log shows which calls may have run
         observe = setting.emit_job if setting.observers else None
         failure = await batches.run_batch(
-            self.config, self.log, batch, self._delegate, observe, bool(setting.pause_on_env)
+            self.config, self.log, batch, self._job, observe, bool(setting.pause_on_env)
         )
         if failure is None:  # else it is committed with the turn's end, so that it stays retryable
-            self.log.commit()
+            self._commit_barrier()
         if self.log.node.batch is None:
             setting.emit(events.BarrierPassed, batch.round)
         if failure is not None:
             raise failure
+
+    def _commit_barrier(self) -> None:
+        self.log.commit()
+
+    def _job(self, node: Node, batch: Batch, position: int) -> ToolJob:
+        return ToolJob(self.config, node, batch, position, self._delegate)
 
     async def _delegate(self, child: Config, position: int, task: str) -> str:
         """Run a sub-agent on this same loop, from wherever its own log stands."""

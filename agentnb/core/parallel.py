@@ -59,6 +59,10 @@ class Job:
         """Take a copy of the result on the spot, before anything else can edit it."""
         raise NotImplementedError
 
+    def seconds_allowed(self) -> float | None:
+        """For the attempt that starts now."""
+        return self.timeout
+
     def retry_after(self, outcome: JobOutcome, value: Any) -> float | None:
         """The seconds to wait before trying a failed job again, or None to give up."""
         return None
@@ -132,8 +136,8 @@ class Map:
             job.start = perf_counter() - self._began
 
     def _set_timer(self, attempt: Attempt) -> None:
-        if attempt.job.timeout is not None and attempt.timer is None:
-            attempt.timer = self._loop.call_later(attempt.job.timeout, self._expire, attempt)
+        if attempt.timer is None and (seconds := attempt.job.seconds_allowed()) is not None:
+            attempt.timer = self._loop.call_later(seconds, self._expire, attempt)
 
     async def _on_loop(self, attempt: Attempt, begun: Any = None) -> None:
         job = attempt.job

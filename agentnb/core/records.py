@@ -24,6 +24,8 @@ class Status(StrEnum):
     MAX_ROUNDS = "max_rounds"
     INVALID = "invalid"
     BLOCKED = "blocked"
+    MAX_EVENTS = "max_events"
+    TIMEOUT = "timeout"
 
     def __repr__(self) -> str:
         return repr(self.value)

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
 from agentnb.core import events, pauses
 from agentnb.core.config import Config
 from agentnb.core.errors import AlreadyResumed
+from agentnb.core.log import travel
 from agentnb.core.log.database import Conflict
 from agentnb.core.log.entries import Entry, Gated, Resumed
 from agentnb.core.log.nodes import Node
@@ -23,15 +25,15 @@ class Turns:
     def __init__(self, config: Config, timeline: Timeline, branch: Branch) -> None:
         self.config, self.timeline, self.branch = config, timeline, branch
 
-    async def send(self, text: str) -> Stopped:
+    async def send(self, message: Any) -> Stopped:
         with self.timeline.lock:
             self.timeline.head_at_rest(self.branch)
-            loop, log = self._claim(lambda loop, log: loop.open(text, log.owner), busy)
-        return await self._run(loop, log, lambda: loop.setting.emit(events.TurnStarted, text))
+            loop, log = self._claim(lambda loop, log: loop.open(message, log.owner), busy)
+        return await self._run(loop, log, lambda: loop.setting.emit(events.TurnStarted, message))
 
     async def resume(self, pause: Node, decision: pauses.Review) -> Stopped:
         """Check a decision, and only then take the pause with it."""
-        if self.timeline.head(self.branch, to_write=True).id != pause.id:
+        if not travel.still_at(self.timeline.head(self.branch, to_write=True), pause):
             raise _already_resumed(self.branch)
         return await self.take(pause, await pauses.answer(self.config, pause, decision))
 
@@ -51,7 +53,7 @@ class Turns:
                     loop.setting.emit_verdict(self.config, batch, verdict)
 
         with self.timeline.lock:
-            if self.branch.head.id != pause.id:
+            if not travel.still_at(self.branch.head, pause):
                 raise _already_resumed(self.branch)
             loop, log = self._claim(add, _already_resumed)
         return await self._run(loop, log, announce, error)
@@ -61,7 +63,8 @@ class Turns:
     ) -> tuple[Loop, Writer]:
         log = Writer(self.timeline, self.branch)
         try:
-            loop = Loop(self.config, log, Setting(self.branch.id, self.branch.parent is not None))
+            setting = Setting(self.branch.id, self.branch.parent is not None)
+            loop = (self.config.loop_class() or Loop)(self.config, log, setting)
             add(loop, log)
             log.commit()
         except BaseException as error:

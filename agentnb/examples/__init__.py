@@ -1,6 +1,7 @@
 """A support desk that runs with no key. `python -m agentnb.examples` compares three decisions."""
 
 from agentnb.examples.desk import COMPLAINT, support_desk
+from agentnb.examples.panel import DRAFT, review_panel
 from agentnb.examples.refunds import refund_study
 
-__all__ = ["COMPLAINT", "refund_study", "support_desk"]
+__all__ = ["COMPLAINT", "DRAFT", "refund_study", "review_panel", "support_desk"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from agentnb.core.config import Config
 from agentnb.core.decisions import Gate
@@ -15,9 +15,12 @@ from agentnb.core.state import Slot
 from agentnb.core.tools.tool import Tool, ToolOptions
 from agentnb.models import model_named
 from agentnb.notebook.bridge import block
-from agentnb.notebook.conversation import Conversation, check_message
+from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
+
+if TYPE_CHECKING:
+    from agentnb.process.steps import Names, Step, StepOptions
 
 
 class Agent:
@@ -113,7 +116,7 @@ class Agent:
 
     async def arun(self, text: str) -> Run:
         """The async twin of `run`."""
-        check_message(text)
+        self._config.check_input(text)
         return await self.conversation().asend(text)
 
     def conversation(
@@ -125,13 +128,42 @@ class Agent:
             id: Its name in the store. Without one, it is new and gets a random id.
             state: First values for slots with `scope="conversation"`.
         """
-        seed = self._config.seed_given(state) if state else None
-        return Conversation(self._store, self._store._open(id, seed), self._config)
+        return self._store._open(id, state, self._config)
 
     def as_tool(self, name: str, description: str, **options: Unpack[ToolOptions]) -> Tool:
         """Make this agent a tool of another. It takes a `task`, and gives this agent's answer."""
         task = OneText("task", "What to do, with all that is needed to do it.")
         made = Tool(lambda task: self.run(task).text, name, description, task, **options)
+        made.agent = self._config
+        return made
+
+    def as_step(
+        self,
+        name: str,
+        on: "Names",
+        then: str | None = None,
+        *,
+        gather: bool = False,
+        **options: Unpack["StepOptions"],
+    ) -> "Step":
+        """Make this agent a step of a process.
+
+        Args:
+            name: The step's.
+            on: The event that starts it. Its data is the agent's message: text, or else as JSON.
+            then: The event that carries the agent's answer.
+            gather: As for `@step`, and so are the other options.
+        """
+        from agentnb.process.steps import Step
+
+        made = Step(
+            lambda task: self.run(task).text,
+            on,
+            gather=gather,
+            name=name,
+            emits=then or (),
+            **options,
+        )
         made.agent = self._config
         return made
 

@@ -88,6 +88,11 @@ def block(work: Coroutine[Any, Any, T], twin: str) -> T:
         return _Handover(loop, work).wait(progress.tick)
 
 
+def would_starve(loop: asyncio.AbstractEventLoop) -> bool:
+    """Would a blocking call here keep that loop from running?"""
+    return asyncio._get_running_loop() is loop and loop is not _loops.current()
+
+
 def spawn(work: Coroutine[Any, Any, T]) -> Future[T]:
     """Start a coroutine where blocking calls run, and do not wait for it."""
     return asyncio.run_coroutine_threadsafe(work, _loops.current())

@@ -101,13 +101,16 @@ class Conversation(Viewable):
         written = None if config else as_imported(head)
         return as_read(head, config.system if config else None) if written is None else written
 
-    def send(self, text: str) -> Run:
-        """Run one turn, until it ends or pauses. Calls that were waiting are cancelled first."""
+    def send(self, text: Any) -> Run:
+        """Run one turn, until it ends or pauses. Calls that were waiting are cancelled first.
+
+        An agent takes text. A process takes any data, as its event "start".
+        """
         return block(self.asend(text), "conversation.asend")
 
-    async def asend(self, text: str) -> Run:
+    async def asend(self, text: Any) -> Run:
         """The async twin of `send`."""
-        check_message(text)
+        self._agent().check_input(text)
         return Run._or_raise(self, await awake(self._turns().send(text)))
 
     def stop(self) -> None:
@@ -200,8 +203,3 @@ class Conversation(Viewable):
             if self._config is not None:
                 self._store._agents.setdefault(self._branch.key, self._config)
         return Conversation(self._store, branch, config)
-
-
-def check_message(text: object) -> None:
-    if not isinstance(text, str):
-        raise TypeError(f"A user's message is text, not {text!r:.100}.")

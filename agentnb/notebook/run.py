@@ -84,8 +84,8 @@ class Run(Viewable):
 
     @property
     def error(self) -> str | None:
-        """What went wrong, if the status is `error`."""
-        return self._node.stop.reason if self.status is Status.ERROR else None
+        """What went wrong, if the turn failed or a process was cut short."""
+        return None if self._node.paused else self._node.stop.reason
 
     @property
     def frames(self) -> Frames:

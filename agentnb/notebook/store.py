@@ -148,18 +148,22 @@ class Store(Viewable):
             spawn=spawn,
         )
 
-    def _open(self, id: str | None, seed: Seed | None) -> Branch:
+    def _open(
+        self, id: str | None, state: Mapping[str, Any] | None, config: Config
+    ) -> Conversation:
         """Find or create a conversation, though another process may be doing the same."""
-        timeline = self._timeline
+        timeline, seed = self._timeline, config.seed_given(state) if state else None
         while id is None or (branch := timeline.find(check_name(id, "id"))) is None:
             with suppress(Conflict):
-                return timeline.create(id, entries=[seed] if seed else [])
+                return Conversation(
+                    self, timeline.create(id, entries=[seed] if seed else []), config
+                )
         if seed and not _began_with(timeline, branch, seed):
             raise ValueError(
                 f"Conversation {id!r} exists, and began with another state. state= sets first "
                 "values only: leave it out to continue, or choose a new id."
             )
-        return branch
+        return Conversation(self, branch, config)
 
 
 def _began_with(timeline: Timeline, branch: Branch, seed: Seed) -> bool:

@@ -5,7 +5,7 @@ A turn reads:
     Turn  Seed?  ( Answer  Gated  [ Stop(paused)  Resumed  Gated ]*  Barrier )*  Answer  Stop
 
 A batch that pauses after it has begun has a `Hold`, and a sub-agent's entries are `Nested` in its
-parent's open batch.
+parent's open batch. A process's turn reads the same, with a `Posted` wherever an event came in.
 
 Times named `at` are seconds since the epoch. Every time is None in an imported transcript.
 """
@@ -24,6 +24,7 @@ from agentnb.core.values.snapshot import freeze
 PauseKind = Literal["approval", "environment", "interrupted"]
 DecisionName = Literal["approve", "reject", "reply", "pause", "retry", "proceed"]
 Decider = Literal["gate", "reviewer"]
+SentKind = Literal["event", "question", "failure", "end"]
 ErrorClass = Literal["semantic", "transient", "environment", "policy"]
 
 
@@ -42,7 +43,7 @@ class Initial:
         return freeze(from_bytes(self.body))
 
 
-class _Stored(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class _Stored(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     pass
 
 
@@ -72,6 +73,16 @@ class Verdict(_Stored, frozen=True):
     waited: float | None = None
 
 
+class Sent(_Stored, frozen=True):
+    """What a step emitted, or what was sent to a process from outside."""
+
+    name: str  # of the event; for a question, of the event that its answer will be
+    data: Packed = None
+    kind: SentKind = "event"
+    text: str = ""  # the question, or the process's last words
+    heard: bool = True  # some step listens for it
+
+
 class Ending(_Stored, frozen=True):
     """How one call ended."""
 
@@ -88,6 +99,7 @@ class Ending(_Stored, frozen=True):
     lag: float = 0.0  # seconds that the batch had been paused for when it started
     ran: Packed = None  # the arguments, if a filter changed them
     drafts: tuple[str, ...] = ()  # the writes that are folded as patches
+    events: tuple[Sent, ...] = ()
 
 
 class Step(_Stored, frozen=True):
@@ -127,6 +139,7 @@ class Answer(_Stored, frozen=True, tag=2):
     usage: Usage | None = None
     cut_off: str | None = None
     native: Packed = None
+    scheduled: bool = False  # no model was asked: the calls are a process's superstep
 
 
 class Gated(_Stored, frozen=True, tag=3):
@@ -214,6 +227,13 @@ class Imported(_Stored, frozen=True, tag=12):
     forms: bytes
 
 
+class Posted(_Stored, frozen=True, tag=13):
+    """An event from outside a process. During a pause, that pause's Stop follows it again."""
+
+    event: Sent
+    at: float
+
+
 Entry = (
     Seed
     | Turn
@@ -228,4 +248,5 @@ Entry = (
     | Said
     | Nested
     | Imported
+    | Posted
 )

@@ -1,6 +1,6 @@
 """What the entries add up to. Running a turn and reading a file both build their history here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -244,6 +244,11 @@ ROOT = Node()
 ROOT.id, ROOT.parent, ROOT.entry, ROOT._state = 0, ROOT, Seed({}, []), EMPTY
 ROOT.history, ROOT.turn, ROOT.rounds, ROOT.batch, ROOT.text = History(), -1, 0, None, ""
 ROOT.lasting, ROOT.system, ROOT.owner, ROOT.budget_from = frozenset(), None, None, 0
+
+
+def undone(nodes: Iterable[Node]) -> set[int]:
+    """The ids of the barriers and cut-off replies that a Retry() among these voided."""
+    return {n.parent.parent.id for n in nodes if type(n.entry) is Resumed and n.entry.undo}
 
 
 def written(ending: Ending, snapshot: Mapping[str, Held]) -> dict[str, Held]:

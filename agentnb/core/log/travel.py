@@ -3,7 +3,7 @@
 import time
 
 from agentnb.core.log.database import Conflict
-from agentnb.core.log.entries import Answer, Gated, Rollback, Stop, Turn, Verdict
+from agentnb.core.log.entries import Answer, Gated, Posted, Rollback, Stop, Turn, Verdict
 from agentnb.core.log.nodes import ROOT, Batch, Node
 from agentnb.core.log.timeline import Branch, Timeline, busy
 from agentnb.core.records import Status
@@ -62,6 +62,13 @@ def rewind(timeline: Timeline, branch: Branch, end: Node, round: int, label: str
     assert decided.batch is not None
     stop = Stop(Status.PAUSED, time.time(), f"Rewound to round {round}.", "approval")
     return timeline.create(None, label, branch, asked, [Gated(_undecided(decided.batch)), stop])
+
+
+def still_at(head: Node, pause: Node) -> bool:
+    """Has nothing happened since a pause, but for events that were sent to it?"""
+    while head.id != pause.id and head.paused and type(head.parent.entry) is Posted:
+        head = head.parent.parent
+    return head.id == pause.id
 
 
 def turn_opening(node: Node) -> Node:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from concurrent.futures import Future
 from contextvars import ContextVar
 from time import perf_counter
 
@@ -40,6 +41,8 @@ class Writer(Pen):
         super().__init__(branch.head)
         self.owner = timeline.owner()
         self.was_stopped = False
+        self._woken: asyncio.Future[None] | None = None
+        self._waiting: list[Future[None]] = []  # for it to close
         self._timeline, self._branch = timeline, branch
         self._next_id = branch.next_id
         self._pending: list[Node] = []
@@ -65,10 +68,47 @@ class Writer(Pen):
         if task := self._task:
             task.get_loop().call_soon_threadsafe(self._cancel)
 
-    def close(self) -> None:
-        self._task = None
+    @property
+    def is_idle(self) -> bool:
+        return self._woken is not None and not self._woken.done()
+
+    async def idle(self) -> None:
+        """Wait for an interjection."""
+        self.commit()
+        self._woken = asyncio.get_running_loop().create_future()
+        await self._woken
+
+    def interject(self, entry: Entry) -> bool:
+        """Commit an entry between the turn's own, from any thread. False if the turn is over."""
+        if (task := self._task) is None:
+            return False
+        if asyncio._get_running_loop() is (loop := task.get_loop()):
+            self.add(entry)
+            self.commit()
+            if self._woken and not self._woken.done():
+                self._woken.set_result(None)
+            return True
+
+        async def on_its_loop() -> bool:
+            return self.interject(entry)
+
+        return asyncio.run_coroutine_threadsafe(on_its_loop(), loop).result()
+
+    async def wait_closed(self) -> None:
+        """From any event loop."""
         with self._timeline.lock:
+            if self._task is None:
+                return
+            self._waiting.append(closed := Future[None]())
+        await asyncio.wrap_future(closed)
+
+    def close(self) -> None:
+        with self._timeline.lock:
+            self._task = None
             self._branch.writers.remove(self)
+        for closed in self._waiting:
+            if closed.set_running_or_notify_cancel():
+                closed.set_result(None)
         if self._watched is not None:
             del self._watched[self]
 

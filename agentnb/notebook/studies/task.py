@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from agentnb.core.config import check_message
 from agentnb.core.records import Message
-from agentnb.notebook.conversation import check_message
 from agentnb.notebook.names import check_count
 from agentnb.notebook.outcomes import Scorer
 

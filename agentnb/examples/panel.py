@@ -1,0 +1,62 @@
+"""A review panel: three agents read a draft at once, and a person decides whether it goes out."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from agentnb.core.context import Context
+from agentnb.core.records import Message
+from agentnb.core.state import Slot
+from agentnb.models import Scripted
+from agentnb.notebook.agent import Agent
+from agentnb.notebook.process import Process
+from agentnb.process.signals import Ask, Emit, End, Event
+from agentnb.process.steps import Step, step
+
+DRAFT = "Our new teapot is guaranteed unbreakable, and it is 20% off until Friday."
+
+# What each reviewer looks for, what they then say, and how long they read.
+_REVIEWERS = {
+    "legal": (r"guarantee\w*|unbreakable", "Do not promise {!r}.", 0.09),
+    "facts": (r"\d+%", "Check {!r} with sales.", 0.05),
+    "style": (r"!+|\b[A-Z]{4,}\b", "Drop {!r}.", 0.03),
+}
+
+
+def reviewer(name: str) -> Step:
+    pattern, complaint, seconds = _REVIEWERS[name]
+
+    async def read(messages: Sequence[Message]) -> str:
+        await asyncio.sleep(seconds)
+        found = re.search(pattern, messages[0].text)
+        return complaint.format(found[0]) if found else "No objection."
+
+    agent = Agent(Scripted(read), system=f"Review the draft for {name}.")
+    return agent.as_step(name, on="draft", then=f"{name} review")
+
+
+@step(on="start")
+def submit(text: str) -> Emit:
+    return Emit(Event("draft", text), writes={"draft": text})
+
+
+@step(on=[f"{name} review" for name in _REVIEWERS])
+def collect(legal: str, facts: str, style: str) -> Emit:
+    reviews = {"legal": legal, "facts": facts, "style": style}
+    objections = sum(review != "No objection." for review in reviews.values())
+    question = Ask(f"{objections} of 3 object. Publish? (yes/no)", then="decision")
+    return Emit(question, writes={"reviews": reviews})
+
+
+@step(on="decision")
+def publish(decision: str, ctx: Context) -> Emit:
+    if decision.strip().lower() != "yes":
+        return Emit(End("Sent back to the author."))
+    return Emit(End("Published."), writes={"published": ctx.state["draft"]})
+
+
+def review_panel(**options: Any) -> Process:
+    """Run it on `DRAFT`. Keywords go to `Process`."""
+    steps = [submit, *map(reviewer, _REVIEWERS), collect, publish]
+    return Process(steps, slots={"published": Slot(None)}, **options)

@@ -1,0 +1,178 @@
+"""ProcessHandle: a process that runs in the background."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Generator, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from agentnb.core import batch as batches
+from agentnb.core import pauses
+from agentnb.core.log.database import Conflict
+from agentnb.core.log.entries import Entry, Posted, Stop
+from agentnb.core.log.nodes import Node
+from agentnb.core.log.timeline import busy
+from agentnb.core.log.writer import Writer, watched
+from agentnb.core.loop import Stopped
+from agentnb.core.pauses import Review
+from agentnb.core.records import Status
+from agentnb.core.state import expose
+from agentnb.core.turns import Turns
+from agentnb.notebook.bridge import block, would_starve
+from agentnb.notebook.conversation import Conversation
+from agentnb.notebook.run import Run, Waiting
+from agentnb.process.plan import Plan
+from agentnb.process.signals import Event
+
+POLL_SECONDS = 0.1  # for a process that another kernel runs
+
+_running: set[asyncio.Task[Stopped]] = set()  # a loop holds its tasks only weakly
+
+
+class ProcessHandle:
+    """It reads all that it says from the store, so any thread may use it."""
+
+    def __init__(self, conversation: Conversation, plan: Plan, auto_complete: bool) -> None:
+        self._conversation, self._plan = conversation, plan
+        self._timeline, self._branch = conversation.store._timeline, conversation._branch
+        self._turns = Turns(
+            replace(plan, auto_complete=auto_complete), self._timeline, self._branch
+        )
+        self._task: asyncio.Task[Stopped] | None = None
+
+    @property
+    def conversation(self) -> Conversation:
+        """Its history so far, with `frames` and a view."""
+        return self._conversation
+
+    @property
+    def status(self) -> str:
+        """It is "running" or "idle", or else the status of the run that it stopped as."""
+        head, writer = self._standing()
+        if isinstance(head.entry, Stop):
+            return head.entry.status
+        return "idle" if writer and writer.is_idle else "running"
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        """The state at the latest barrier."""
+        return expose(self._standing()[0].shown_state, self._plan.slots)
+
+    @property
+    def pause(self) -> Waiting | None:
+        """What it waits for, if it is paused."""
+        head, _ = self._standing()
+        return Run(self._conversation, head).pause if head.paused else None
+
+    def send(self, name: str, data: Any = None) -> bool:
+        """Store an event, which joins the process at its next barrier.
+
+        Gives False if the process has ended, or if no step listens for the event.
+        """
+        posted = Posted(self._plan.stored(Event(name, data)), time.time())
+        self._plan.warn_if_unheard(posted.event)
+        while posted.event.heard:
+            with self._timeline.lock:
+                head, writer = self._standing()
+                if head.paused and self._append(posted, head.stop):
+                    return True
+                if head.owner is None and not head.paused:
+                    break
+                if head.owner is not None and writer is None:
+                    raise busy(self._branch)
+            if writer and writer.interject(posted):
+                return True
+        return False
+
+    def resume(self, decision: Review) -> Self:
+        """Answer the pause, as `Run.resume` does, and go on in the background."""
+        return block(self.aresume(decision), "handle.aresume")
+
+    async def aresume(self, decision: Review) -> Self:
+        """The async twin of `resume`."""
+        head, _ = self._standing()
+        if not isinstance(head.entry, Stop):
+            raise ValueError("The process is not paused. wait() returns when it is.")
+        pauses.check_resumable(head, "resume")
+        await self._launch(self._turns.take(head, await pauses.answer(self._plan, head, decision)))
+        return self
+
+    def wait(self, timeout: float | None = None) -> Run:
+        """The run, once the process has paused or ended. `await handle` does the same.
+
+        After `timeout` seconds it raises TimeoutError, and the process goes on.
+        """
+        self._refuse_to_starve("await handle")
+        return block(self._wait(timeout), "asyncio.wait_for")
+
+    def stop(self) -> Run:
+        """End the process as `cancelled`, unless it has ended already."""
+        self._refuse_to_starve("await handle.astop()")
+        return block(self.astop(), "handle.astop")
+
+    async def astop(self) -> Run:
+        """The async twin of `stop`."""
+        while True:
+            with self._timeline.lock:
+                head, writer = self._standing()
+                if head.paused:
+                    closed = [batches.close(head.batch, "it was stopped.")] if head.batch else []
+                    self._append(*closed, Stop(Status.CANCELLED, time.time()))
+                    continue
+                if head.owner is None:
+                    return Run(self._conversation, head)
+                if writer is None:
+                    raise busy(self._branch)
+            writer.stop()
+            await writer.wait_closed()
+
+    def __await__(self) -> Generator[Any, None, Run]:
+        return self._wait(None).__await__()
+
+    def __repr__(self) -> str:
+        return f"<ProcessHandle {self._conversation.label!r}: {self.status}>"
+
+    async def _wait(self, seconds: float | None) -> Run:
+        try:
+            async with asyncio.timeout(seconds):
+                while (standing := self._standing())[0].owner is not None:
+                    await (
+                        standing[1].wait_closed() if standing[1] else asyncio.sleep(POLL_SECONDS)
+                    )
+        except TimeoutError:
+            raise TimeoutError(f"The process is still {self.status} after {seconds:g} s.") from None
+        if self._task and self._task.done() and not self._task.cancelled():
+            stopped = self._task.result()  # raises if the store failed
+            if stopped.node.id == standing[0].id:
+                return Run._or_raise(self._conversation, stopped)
+        return Run(self._conversation, standing[0])
+
+    async def _launch(self, turn: Coroutine[Any, Any, Stopped]) -> None:
+        """Return once the turn has claimed its conversation, which is the first thing it does."""
+        token = watched.set(None)  # it outlives the cell's live timeline
+        task = asyncio.ensure_future(turn)
+        watched.reset(token)
+        _running.add(task)
+        task.add_done_callback(_running.discard)
+        await asyncio.sleep(0)
+        if task.done():
+            task.result()
+        self._task = task
+
+    def _standing(self) -> tuple[Node, Writer | None]:
+        with self._timeline.lock:
+            return self._timeline.head(self._branch), next(iter(self._branch.writers), None)
+
+    def _append(self, *entries: Entry) -> bool:
+        self._timeline.head(self._branch, to_write=True)
+        try:
+            self._timeline.append(self._branch, *entries)
+        except Conflict:  # another kernel moved it
+            return False
+        return True
+
+    def _refuse_to_starve(self, twin: str) -> None:
+        if self._task and not self._task.done() and would_starve(self._task.get_loop()):
+            raise RuntimeError(
+                f"The process runs on the event loop that this call would block. Use `{twin}`."
+            )

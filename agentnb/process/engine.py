@@ -1,0 +1,109 @@
+"""The superstep. Where an agent asks its model for the next batch, a process asks its mailbox."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentnb.core import batch as batches
+from agentnb.core import events
+from agentnb.core.calls import ToolJob
+from agentnb.core.log.entries import Answer, Asked, Ending, Gated, Posted, Sent, Stop, Verdict
+from agentnb.core.log.nodes import Batch, Node
+from agentnb.core.log.writer import Writer
+from agentnb.core.loop import Loop
+from agentnb.core.people import ask_user
+from agentnb.core.records import Status
+from agentnb.core.text import result_text
+from agentnb.core.values.packing import unpack
+from agentnb.process.activation import StepJob
+from agentnb.process.graph import START
+from agentnb.process.mailbox import Mailbox
+from agentnb.process.plan import Plan
+from agentnb.process.signals import Event
+
+
+class ProcessLoop(Loop):
+    config: Plan
+    log: Writer
+
+    def open(self, message: Any, owner: int = 0) -> None:
+        event = self.config.stored(Event(START, message))
+        super().open("" if message is None else result_text(unpack(event.data))[:2000], owner)
+        if event.heard or message is not None:
+            self.log.add(Posted(event, time.time()))
+            self.config.warn_if_unheard(event)
+
+    async def _rounds(self) -> Stop:
+        self._mail, limit = Mailbox(self.config.graph, self.log.node), self.config.timeout
+        self._deadline = time.monotonic() + (limit or math.inf) - self._mail.seconds
+        return await super()._rounds()
+
+    async def _next_batch(self) -> Stop | None:
+        mail, plan = self._mail, self.config
+        mail.read_to(self.log.node)
+        if mail.ending:
+            return Stop(Status.COMPLETED, time.time(), text=mail.ending.text)
+        if time.monotonic() >= self._deadline:
+            return _cut_short(
+                Status.TIMEOUT, f"The process passed its timeout of {plan.timeout:g} s."
+            )
+        if mail.count > (plan.max_events or math.inf):
+            return _cut_short(
+                Status.MAX_EVENTS, f"The process passed max_events={plan.max_events:,}."
+            )
+        if mail.questions:
+            self._open([Asked(ask_user.name, {"question": each.text}) for each in mail.questions])
+            self.log.add(
+                Gated([Verdict(i, "pause", "gate", q.text) for i, q in enumerate(mail.questions)])
+            )
+        elif due := mail.due():
+            self._open(due)
+            if plan.gate is None:  # and there is nothing to validate
+                sums = (plan.by_name[call.name].checksum for call in due)
+                self.log.add(Gated([Verdict(i, schema=each) for i, each in enumerate(sums)]))
+        elif not plan.auto_complete:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(plan.timeout and self._deadline - time.monotonic()):
+                    await self.log.idle()
+        elif lacking := mail.half_filled():
+            return _cut_short(Status.BLOCKED, " ".join(lacking))
+        else:
+            return Stop(Status.COMPLETED, time.time())
+        return None
+
+    def _open(self, calls: list[Asked]) -> None:
+        self.log.add(Answer("", tuple(calls), at=time.time(), scheduled=True))
+
+    def _commit_barrier(self) -> None:
+        """Unless a user's code could run first, the next superstep's opening commits it at once."""
+        if self.config.gate or self.setting.observers:
+            self.log.commit()
+
+    def _job(self, node: Node, batch: Batch, position: int) -> ToolJob:
+        return StepJob(self.config, node, batch, position, self._delegate, self._deadline)
+
+    async def _map_and_fold(self, batch: Batch) -> None:
+        if batch.calls[0].name != ask_user.name:
+            return await super()._map_and_fold(batch)
+        self._mail.read_to(self.log.node)
+        closed = batches.close(batch, "")
+        endings = list(map(_with_answer, closed.endings, self._mail.questions))
+        self.log.add(replace(closed, endings=endings))
+        self._commit_barrier()
+        self.setting.emit(events.BarrierPassed, batch.round)
+        return None
+
+
+def _with_answer(ending: Ending, question: Sent) -> Ending:
+    if ending.outcome != "replied":
+        return ending
+    data = ending.text if question.data is None else ["tuple", [question.data, ending.text]]
+    return replace(ending, events=(replace(question, data=data, kind="event", text=""),))
+
+
+def _cut_short(status: Status, reason: str) -> Stop:
+    return Stop(status, time.time(), reason, text=reason)

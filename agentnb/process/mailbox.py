@@ -1,0 +1,108 @@
+"""The events in flight: queued, half joined, or waiting to be gathered.
+
+They are worked out from the log, so every barrier is a checkpoint of them, and so is every fork.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import takewhile
+
+from agentnb.core.log import travel
+from agentnb.core.log.entries import Answer, Asked, Barrier, Posted, Sent
+from agentnb.core.log.nodes import Node, undone
+from agentnb.core.people import ask_user
+from agentnb.core.values.packing import Packed
+from agentnb.process.graph import Graph
+from agentnb.process.steps import Step
+
+Lane = deque[tuple[int, Packed]]  # each event's number, and its data
+
+
+class Mailbox:
+    def __init__(self, graph: Graph, node: Node) -> None:
+        self._graph, self._read = graph, travel.turn_opening(node)
+        self._inboxes: dict[Step, list[Lane]] = {}  # only those with something in them
+        self.questions: list[Sent] = []
+        self.ending: Sent | None = None
+        self.count = 0  # of events so far
+        self.seconds = 0.0  # in supersteps so far
+        self.read_to(node)
+
+    def read_to(self, end: Node) -> None:
+        nodes = list(takewhile(lambda node: node.id != self._read.id, end.back()))[::-1]
+        self._read, void = end, undone(nodes)
+        for node in nodes:
+            match entry := node.entry:
+                case Posted():
+                    self._deliver([entry.event])
+                case Answer():
+                    self._hand_over(entry.calls)
+                case Barrier() if node.id not in void:
+                    self.questions = []
+                    self.seconds += entry.seconds or 0.0
+                    self._deliver(event for ending in entry.endings for event in ending.events)
+
+    def due(self) -> list[Asked]:
+        """The next superstep, in the order of the events that complete its activations."""
+        found: list[tuple[int, Step, list[Packed]]] = []
+        for step, lanes in self._inboxes.items():
+            if not step.gather:
+                for events in zip(*lanes, strict=False):
+                    numbers, taken = zip(*events, strict=True)
+                    found.append((max(numbers), step, list(taken)))
+        for step in self._gathered({step for _, step, _ in found}):
+            lanes = self._inboxes[step]
+            lists = [["list", [data for _, data in lane]] for lane in lanes]
+            found.append((max(lane[-1][0] for lane in lanes if lane), step, lists))
+        found.sort(key=lambda each: (each[0], self._graph.rank[each[1].name]))
+        return [Asked(step.name, step.arguments(taken)) for _, step, taken in found]
+
+    def half_filled(self) -> list[str]:
+        """What each join that holds something still lacks."""
+        return [
+            f"Step {step.name!r} still waited for "
+            + " and ".join(
+                repr(name) for name, lane in zip(step.on, lanes, strict=True) if not lane
+            )
+            + "."
+            for step, lanes in self._inboxes.items()
+        ]
+
+    def _gathered(self, running: set[Step]) -> list[Step]:
+        """The gathers that nothing can add to. If they could all feed each other, one must go."""
+        feeders, ready = self._graph.feeders, [step for step in self._inboxes if step.gather]
+        free = [step for step in ready if feeders(step).isdisjoint([*running, *ready])]
+        if free or running or not ready:
+            return free
+        ready.sort(key=lambda step: self._graph.rank[step.name])
+        return [min(ready, key=lambda step: len(feeders(step, surely=True).intersection(ready)))]
+
+    def _deliver(self, events: Iterable[Sent]) -> None:
+        for event in events:
+            if event.kind == "question":
+                self.questions.append(event)
+            elif event.kind == "end":
+                self.ending = self.ending or event
+            else:
+                self.count += 1
+                for step, lane in self._graph.listeners.get(event.name, ()):
+                    if step not in self._inboxes:
+                        self._inboxes[step] = [deque() for _ in range(step.lanes)]
+                    self._inboxes[step][lane].append((self.count, event.data))
+
+    def _hand_over(self, calls: tuple[Asked, ...]) -> None:
+        """Remove what a superstep took. A fork's steps may not be the ones that took it."""
+        if not calls or calls[0].name == ask_user.name:
+            return
+        for call in calls:
+            step = self._graph.steps.get(call.name)
+            if step and step.gather:
+                self._inboxes.pop(step, None)
+            elif step and step.is_join and all(lanes := self._inboxes.get(step, [deque()])):
+                for lane in lanes:
+                    lane.popleft()
+        self._inboxes = {
+            step: lanes
+            for step, lanes in self._inboxes.items()
+            if any(lanes) and (step.gather or step.is_join)
+        }

@@ -1,0 +1,63 @@
+"""A process's configuration, in the form that the engine reads."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from agentnb.core.config import Config, hint
+from agentnb.core.errors import UnheardEvent, UnstorableError
+from agentnb.core.log.entries import Sent, SentKind
+from agentnb.core.text import clean, scrub, scrub_packed
+from agentnb.core.values.objects import Classes
+from agentnb.core.values.packing import pack
+from agentnb.process.graph import Graph
+from agentnb.process.signals import Ask, End, Event, Signal
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Plan(Config):
+    """An agent whose tools are the steps, and which has a graph in the place of a model."""
+
+    graph: Graph
+    classes: Classes  # what events may hold
+    timeout: float | None
+    max_events: int | None
+    auto_complete: bool = True
+
+    def loop_class(self) -> Any:
+        from agentnb.process.engine import ProcessLoop
+
+        return ProcessLoop
+
+    def check_input(self, message: object) -> None:
+        self.stored(Event("start", message))
+
+    def stored(self, signal: Signal) -> Sent:
+        """A signal as the log holds it: a copy, taken now."""
+        match signal:
+            case Event(name, data):
+                return self.sent(name, data)
+            case Ask(question, then, about=about):
+                return self.sent(then, about, "question", scrub(question, self.secrets))
+            case End(text):
+                return Sent("", None, "end", scrub(clean(str(text)), self.secrets))
+
+    def sent(self, name: str, data: Any, kind: SentKind = "event", text: str = "") -> Sent:
+        try:
+            packed = pack(data, self.classes)
+        except UnstorableError as error:
+            raise UnstorableError(
+                f"Cannot send the event {name!r}. {error} For an event, naming the class in the "
+                "type hint of a step's parameter is enough."
+            ) from None
+        packed = scrub_packed(packed, self.secrets) if self.secrets else packed
+        return Sent(name, packed, kind, text, name in self.graph.listeners)
+
+    def warn_if_unheard(self, event: Sent) -> None:
+        if not event.heard:
+            advice = hint(event.name, filter(None, self.graph.listeners))
+            message = f"No step listens for the event {event.name!r}. {advice}"
+            warnings.warn(message, UnheardEvent, stacklevel=2)
+
+    def _check_model(self) -> None:
+        """There is none."""
