@@ -5,6 +5,7 @@ import operator
 import random
 import threading
 from dataclasses import dataclass
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -208,7 +209,7 @@ def helper():
 def test_what_a_step_emits_is_read_from_its_source_or_left_open(body, names, is_open, tmp_path):
     (file := tmp_path / "cell.py").write_text(f"def f(x):\n    {body}\n")
     exec(compile(file.read_text(), str(file), "exec"), cell := dict(globals()))
-    assert step("start")(cell["f"]).outputs == (names, is_open)
+    assert step("start")(cell["f"]).outputs[:2] == (names, is_open)
 
 
 def test_several_questions_are_answered_one_at_a_time_and_nothing_reruns():
@@ -446,3 +447,12 @@ def test_any_graph_ends_the_same_whatever_the_delays_and_wherever_it_is_reopened
             ).conversation("x")
             run = conversation.last.resume(Approve()) if run else conversation.send(None)
     assert outcome(run) == expected
+
+
+@given(GRAPHS)
+def test_any_graph_is_drawn_with_every_step_and_names_stay_text(graph):
+    process = random_process(graph, 0)
+    odd = step("<b>", name="<i>&", emits="start")(helper)
+    page = Process([*process.steps, odd])._repr_html_()
+    picture = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
+    assert {"<b>", "<i>&", *(each.name for each in process.steps)} <= set(picture.itertext())

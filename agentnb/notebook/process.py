@@ -21,6 +21,7 @@ from agentnb.process.graph import Graph
 from agentnb.process.plan import Plan
 from agentnb.process.signals import Failure
 from agentnb.process.steps import Step
+from agentnb.widgets import process_graph
 
 
 class Process:
@@ -136,6 +137,9 @@ class Process:
     ) -> Conversation:
         """Open the conversation with this id, or create it. Each `send(data)` on it is a run."""
         return self._store._open(id, state, self._config)
+
+    def _repr_html_(self) -> str:
+        return process_graph.draw(self._config.graph)
 
     def __repr__(self) -> str:
         return f"<Process of steps [{', '.join(self._config.graph.steps)}]>"

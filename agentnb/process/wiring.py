@@ -12,6 +12,7 @@ from agentnb.process.signals import Ask, Emit, End, Event
 class Outputs(NamedTuple):
     names: tuple[str, ...]
     is_open: bool = False  # there may be others
+    answers: tuple[str, ...] = ()  # those of the names that come from a person
 
 
 def outputs_of(function: Callable[..., Any]) -> Outputs:
@@ -42,19 +43,22 @@ def outputs_of(function: Callable[..., Any]) -> Outputs:
                 return all(map(is_in_sight, signals))
         return any(made_by(node) is kind for kind in (Event, Ask, End))
 
-    names: list[str | None] = []
+    found: dict[object, list[str | None]] = {Event: [], Ask: []}
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         for kind, place, keyword in (Event, 0, "name"), (Ask, 1, "then"):
             if made_by(call) is kind:
                 by_name = [given.value for given in call.keywords if given.arg == keyword]
-                names += _texts(next(iter([*by_name, *call.args[place:]]), None))
+                found[kind] += _texts(next(iter([*by_name, *call.args[place:]]), None))
+    names = found[Event] + found[Ask]
     is_plain = isinstance(tree.body[0], ast.FunctionDef | ast.AsyncFunctionDef) and (
         tree.body[0].name == getattr(function, "__name__", None)
         and not hasattr(function, "__wrapped__")
     )
     returns = (node.value for node in nodes if isinstance(node, ast.Return))
     is_closed = is_plain and None not in names and all(map(is_in_sight, returns))
-    return Outputs(tuple(sorted(set(filter(None, names)))), not is_closed)
+    return Outputs(
+        tuple(sorted(set(filter(None, names)))), not is_closed, tuple(filter(None, found[Ask]))
+    )
 
 
 def _texts(node: ast.AST | None) -> list[str | None]:
