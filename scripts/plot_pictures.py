@@ -9,8 +9,8 @@ import matplotlib
 from PIL import Image
 
 from agentnb import Approve, Reject
-from agentnb.analysis.plots import plot_slots, plot_timeline, plot_tree
-from agentnb.examples import COMPLAINT, support_desk
+from agentnb.analysis.plots import plot_effects, plot_slots, plot_timeline, plot_tree
+from agentnb.examples import COMPLAINT, refund_study, support_desk
 from agentnb.examples.clerk import clerk
 from agentnb.models import Scripted
 
@@ -46,6 +46,7 @@ def main():
     arms["approve"].conversation.send("Thank you!")
     arms["reject"].conversation.send("Here is the photo.")
     save(plot_tree(paused), "tree")
+    save(plot_effects(refund_study().run(progress=False), versus="silent"), "effects")
 
 
 if __name__ == "__main__":

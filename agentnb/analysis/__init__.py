@@ -7,13 +7,14 @@ from agentnb.core.lazy import lazily
 if TYPE_CHECKING:
     from agentnb.analysis.intervals import mean_interval, pass_at_k, pass_k
     from agentnb.analysis.orders import completion_orders
-    from agentnb.analysis.plots import plot_slots, plot_timeline, plot_tree
+    from agentnb.analysis.plots import plot_effects, plot_slots, plot_timeline, plot_tree
 
 __all__ = [
     "completion_orders",
     "mean_interval",
     "pass_at_k",
     "pass_k",
+    "plot_effects",
     "plot_slots",
     "plot_timeline",
     "plot_tree",
