@@ -34,6 +34,7 @@ helpers = [support_desk(gate=None).as_tool("desk", ""), tool(check_stock, retry=
 manager = Scripted([[call("desk", task=COMPLAINT), call("check_stock")]])
 nested = Agent(manager, helpers, on_env_error="pause").run("Sort out order 42.")
 calls = [call("look_up"), call("wait_for_courier")]
+study = refund_study().run(progress=False)
 slow = Agent(Scripted([calls, ""]), [look_up, wait_for_courier])
 """
 CELLS = {
@@ -43,6 +44,7 @@ CELLS = {
     "panel": "DecisionPanel(paused)",
     "nested": "nested",
     "fold-lab": "FoldLab(mode='shared', step='fold')",
+    "study": "study",
     "run-dark": "paused",
 }
 
@@ -61,6 +63,8 @@ def main(book):
     views["timeline"].locator(".anb-lane").nth(3).click()
     views["panel"].get_by_role("button", name="Try on a fork").click()
     views["panel"].locator("input[name=amount]").fill("40")
+    views["study"].locator(".anb-sample").first.click()
+    views["study"].locator(".anb-opened .anb-node").first.wait_for()
     for name in list(CELLS)[:-1]:
         shoot(views[name], name)
     book.start(len(CELLS) + 1)
@@ -77,4 +81,4 @@ if __name__ == "__main__":
         chromium() as browser,
     ):
         cells = [SETUP, *CELLS.values(), "slow.run('Where is my parcel?');"]
-        main(Notebook(browser, lab, Path(name), cells, width=1040, height=5200, scale=1.5))
+        main(Notebook(browser, lab, Path(name), cells, width=1040, height=6800, scale=1.5))

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 from scenes import batches, refunds
 
-from agentnb import Agent, Approve, Reject, Result, pause_on
+from agentnb import Agent, Approve, Reject, Result, Store, pause_on
 from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import call
 
@@ -63,3 +63,10 @@ def test_a_view_of_something_huge_is_small(show):
 
     run = Agent(batches(*[call("big")] * 20), [big]).run("go")
     assert len(show(run)) < 20_000
+
+
+def test_an_import_shows_its_record_and_why_its_last_turn_is_cancelled():
+    record = {"reward": 0.5, "messages": [{"role": "user", "content": "Bye."}]}
+    text = Page(Store().import_messages(record)).text
+    assert "reward=0.5" in text
+    assert "no reply recorded" in text

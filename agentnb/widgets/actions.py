@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentnb.analysis.subject import Place
 from agentnb.core.decisions import Decision, Proceed, Retry
 from agentnb.core.errors import RunError
 from agentnb.core.pauses import Review
 from agentnb.core.text import clean, error_text
+from agentnb.core.values.frozen import EMPTY
 from agentnb.widgets import recipes
 from agentnb.widgets.forms import Form, describe_pause
 from agentnb.widgets.payloads import Json
@@ -35,15 +36,33 @@ class Deed:
     error: str | None = None
 
 
+class Opening(NamedTuple):
+    """What an explorer starts from."""
+
+    setup: Json
+    point: str  # the id of the selected place
+
+
 class Actions:
     """Clicks can arrive on any thread. The work runs in the background, so no cell is held."""
 
-    def __init__(self, reader: Reader, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, reader: Reader, changed: Callable[[], None], named: Mapping[str, Any] = EMPTY
+    ) -> None:
         self._reader, self._subject, self._changed = reader, reader.subject, changed
+        self._named = named  # for the lines of Python
         self._deeds: list[Deed] = []
 
+    def opening(self, parts: Sequence[str]) -> Opening:
+        first = self._reader.first()
+        has_agent = first is not None and self._subject.agent_of(first.branch) is not None
+        setup = self._reader.setup(parts) | {"readOnly": None if has_agent else NO_AGENT}
+        return Opening(setup, self._reader.name(first) if first else "")
+
     def requests(self) -> Mapping[str, Callable[..., Any]]:
+        """All that a live explorer can ask for."""
         return {
+            **self._reader.requests(),
             "pause": self.pause,
             "check": self.check,
             "decide": self.decide,
@@ -57,7 +76,7 @@ class Actions:
         place = self._reader.place(id)
         config = self._subject.agent_of(place.branch)
         if place.branch.writers and place.node.owner is not None:
-            line = f"{recipes.conversation_expression(self._conversation(id))}.stop()"
+            line = f"{recipes.conversation_expression(self._conversation(id), self._named)}.stop()"
             return {"id": id, "kind": "running", "line": line}
         if (shown := describe_pause(config, place, None if config else NO_AGENT)) is None:
             return None
@@ -69,7 +88,7 @@ class Actions:
         place = self._reader.place(id)
         made, problems = self._read(place, filled)
         label = label.strip() or self._label(place, made)
-        run = recipes.expression(self._subject.run_at(place))
+        run = recipes.expression(self._subject.run_at(place), self._named)
         resume = f".resume({recipes.decisions(made)})"
         lines = {"resume": run + resume, "fork": f"{run}.fork({label!r}){resume}"}
         return {"problems": problems, "label": label, **{k: clean(v) for k, v in lines.items()}}
@@ -93,7 +112,7 @@ class Actions:
     def rewind(self, id: str, round: int) -> str:
         place = self._reader.place(id)
         run, label = self._subject.run_at(place), self._unused(place, "what if")
-        line = f"{recipes.expression(run)}.rewind({round}, {label!r})"
+        line = f"{recipes.expression(run, self._named)}.rewind({round}, {label!r})"
         paused = self._reader.include(run.rewind(round, label)._place)
         self._deeds.append(Deed(line, paused, "paused"))
         self._changed()

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 RUN_STYLES = ("tree.css", "timeline.css", "panel.css", "compare.css")
+STUDY_STYLES = (*RUN_STYLES, "study.css")
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?!default)", re.MULTILINE)

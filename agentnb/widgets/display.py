@@ -1,4 +1,4 @@
-"""Ending a cell with a run, a conversation, a comparison or a store."""
+"""Ending a cell with a run, a conversation, a comparison, a store or a study."""
 
 from collections import deque
 from contextlib import suppress
@@ -6,6 +6,7 @@ from typing import Any
 
 from IPython.display import display
 
+from agentnb import widgets
 from agentnb.core.errors import StoreError
 from agentnb.widgets.progress import in_kernel
 
@@ -14,12 +15,11 @@ LIVE_VIEWS = 60  # a kernel is never told that an output is gone, so older views
 _shown: deque[Any] = deque()
 
 
-def show(x: Any) -> None:
+def show(x: Any, widget: str = "Explorer") -> None:
+    """The widget is given by name, since ipywidgets is slow to import."""
     if in_kernel():
-        from agentnb.widgets.explorer import Explorer  # ipywidgets is slow to import
-
         with suppress(StoreError):  # closed or pruned; the plain forms below still work
-            view = Explorer(x)
+            view = getattr(widgets, widget)(x)
             view._ipython_display_()
             _shown.append(view)
             if len(_shown) > LIVE_VIEWS:

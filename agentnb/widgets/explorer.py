@@ -13,7 +13,7 @@ from agentnb.analysis.subject import Place, subject_of
 from agentnb.core.errors import StoreError
 from agentnb.core.log.entries import Stop
 from agentnb.widgets import assets, static
-from agentnb.widgets.actions import NO_AGENT, Actions
+from agentnb.widgets.actions import Actions
 from agentnb.widgets.reader import PARTS, Reader
 from agentnb.widgets.served import Served
 
@@ -43,10 +43,7 @@ class Explorer(Served):
         self._reader = reader = Reader(subject)
         self._actions = Actions(reader, self._store_changed)
         self._text, self._version = repr(x), subject.timeline.version()
-        first = reader.first()
-        read_only = NO_AGENT if first is None or subject.agent_of(first.branch) is None else None
-        setup = reader.setup(self.parts) | {"readOnly": read_only}
-        point = reader.name(first) if first else ""
+        setup, point = self._actions.opening(self.parts)
         super().__init__("widget.js", assets.RUN_STYLES, _setup=setup, **traits)
         self._point = point
         _open.add(self)
@@ -83,7 +80,7 @@ class Explorer(Served):
         )
 
     def _requests(self) -> Mapping[str, Callable[..., Any]]:
-        return {**self._reader.requests(), **self._actions.requests()}
+        return self._actions.requests()
 
     def _static(self) -> tuple[str, str]:
         return self._text, static.of(self._reader.subject)

@@ -1,5 +1,6 @@
 """One HTML file with a view and every answer that the view could ask for."""
 
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from string import Template
@@ -19,7 +20,8 @@ _PAGE = Template("""<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline';
+    script-src 'unsafe-inline'">
 <title>$title</title>
 <style>$style</style>
 <body>
@@ -30,20 +32,28 @@ _PAGE = Template("""<!doctype html>
 
 
 def write_page(subject: Subject, path: Path) -> Path:
-    # In JSON, "<" occurs only within strings, where it can be escaped so as to close no tag.
-    answers = msgspec.json.encode(_answers(Reader(subject))).decode().replace("<", "\\u003c")
-    page = _PAGE.substitute(
-        title=escape(path.stem),
-        style=assets.style(*assets.RUN_STYLES, "page.css"),
-        static=static.of(subject),
-        answers=answers,
-        script=assets.script("page.js"),
-    )
-    path.write_text(page, "utf-8")
+    saved = answers(Reader(subject))
+    path.write_bytes(render(path.stem, "page.js", assets.RUN_STYLES, static.of(subject), saved))
     return path
 
 
-def _answers(reader: Reader) -> dict[str, Any]:
+def render(title: str, entry: str, styles: Sequence[str], plain: str, saved: object) -> bytes:
+    """A page whose script draws `saved`, and which shows `plain` where scripts are off."""
+    return _PAGE.substitute(
+        title=escape(title),
+        style=assets.style(*styles, "page.css"),
+        static=plain,
+        answers=embedded(saved),
+        script=assets.script(entry),
+    ).encode()
+
+
+def embedded(saved: object) -> str:
+    # In JSON, "<" occurs only within strings, where it can be escaped so as to close no tag.
+    return msgspec.json.encode(saved).decode().replace("<", "\\u003c")
+
+
+def answers(reader: Reader) -> dict[str, Any]:
     """Turns and calls are kept by node, so that what branches share is in the file once."""
     tree, first, setup = reader.tree(), reader.first(), reader.setup(PARTS)
     ids = [id for id, *_ in tree if id]

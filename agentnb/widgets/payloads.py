@@ -16,7 +16,7 @@ from agentnb.core.text import clean
 from agentnb.core.values.packing import Packed
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import Held, hand_out
-from agentnb.widgets import plain
+from agentnb.widgets import plain, summaries
 
 Json = dict[str, Any]
 
@@ -41,6 +41,7 @@ class Payloads:
             "number": turn.number,
             "user": self._text(turn.text),
             "status": turn.status,
+            "why": summaries.why_cancelled(turn.end),
             "error": failed and self._text(failed.reason),
             "traceback": failed and self._text(failed.traceback),
             "answer": self._text(stop.text if stop else None),

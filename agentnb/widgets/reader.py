@@ -7,6 +7,7 @@ from typing import Any
 from agentnb.analysis import turns, words
 from agentnb.analysis.subject import Place, Subject
 from agentnb.analysis.tree import Point, tree
+from agentnb.widgets import summaries
 from agentnb.widgets.payloads import Json, Payloads
 
 PARTS = ("tree", "panel", "timeline", "compare")
@@ -78,10 +79,7 @@ class Reader:
             if point.parent is not None:
                 children[point.parent].append(index)
         self._children, self._indexes = children, {id: index for index, id in enumerate(ids)}
-        return [
-            [id, p.parent, p.status, p.edge, p.caption, words.line(p.place.branch.label) * p.is_end]
-            for id, p in zip(ids, points, strict=True)
-        ]
+        return list(map(_row, ids, points))
 
     def turns(self, id: str, count: int) -> list[Json]:
         """The turn of a place, and those before it, oldest first."""
@@ -92,7 +90,8 @@ class Reader:
         ):
             layout = turns.turn_at(end)
             self.name(Place(place.branch, layout.before))
-            found.append(self.payloads.turn(layout) | {"id": self.name(end)})
+            about = {"id": self.name(end), "record": summaries.record(end)}
+            found.append(self.payloads.turn(layout) | about)
         return found[::-1]
 
     def call(self, round: str, position: int) -> Json:
@@ -136,3 +135,9 @@ class Reader:
                 break
             index = own[0]
         return index
+
+
+def _row(id: str, point: Point) -> list[Any]:
+    caption = point.caption or summaries.why_cancelled(point.place.node)
+    label = words.line(point.place.branch.label) * point.is_end
+    return [id, point.parent, point.status, point.edge, caption, label]

@@ -1,7 +1,7 @@
 """The line of Python that does what a click does, in the notebook's own variable names."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agentnb.analysis import words
@@ -15,23 +15,26 @@ def decisions(made: Sequence[Decision]) -> str:
     return f"[{', '.join(map(words.decision, made))}]"
 
 
-def expression(run: Any) -> str:
-    """An expression for a run, which still gives that run after its conversation has moved."""
-    for name, handle in _handles():
+def expression(run: Any, named: Mapping[str, Any]) -> str:
+    """An expression for a run, which still gives that run after its conversation has moved.
+
+    `named` has handles that no variable holds, each under an expression for it.
+    """
+    for name, handle in _handles(named):
         if handle == run:
             return name
     conversation = run.conversation
     kind = "pauses" if run.status == "paused" else "runs"
     found = getattr(conversation, kind)
     return (
-        f"{conversation_expression(conversation)}.{kind}[{found.index(run)}]"
+        f"{conversation_expression(conversation, named)}.{kind}[{found.index(run)}]"
         if run in found
         else "run"
     )
 
 
-def conversation_expression(conversation: Any) -> str:
-    handles = list(_handles())
+def conversation_expression(conversation: Any, named: Mapping[str, Any]) -> str:
+    handles = list(_handles(named))
     for name, handle in handles:
         if _kind(handle) == "Agent" and (handle._config, handle.store) == (
             conversation._config,
@@ -50,9 +53,16 @@ def conversation_expression(conversation: Any) -> str:
     return known[line] + path if line in known else f"agent.conversation({conversation.id!r})"
 
 
-def _handles() -> Iterator[tuple[str, Any]]:
+def study_expression(study: Any) -> str:
+    handles = list(_handles({}))
+    names = [name for name, handle in handles if handle is study]
+    stores = [f"{name}.study({study.name!r})" for name, handle in handles if handle is study._store]
+    return [*names, *stores, "study"][0]
+
+
+def _handles(named: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     shell = sys.modules["IPython"].get_ipython()
-    for name, value in list(shell.user_ns.items()) if shell else ():
+    for name, value in [*(shell.user_ns.items() if shell else ()), *named.items()]:
         if name.startswith("_") or _kind(value) is None:
             continue
         yield name, value

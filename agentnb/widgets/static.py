@@ -5,7 +5,7 @@ from html import escape
 
 from agentnb.analysis import words
 from agentnb.analysis.alignment import fork_point
-from agentnb.analysis.subject import Subject
+from agentnb.analysis.subject import Place, Subject
 from agentnb.core.config import Config
 from agentnb.core.log import travel
 from agentnb.core.log.nodes import ROOT, Node
@@ -53,14 +53,15 @@ def run(branch: Branch, end: Node, config: Config | None) -> str:
     title = f"<b>Run</b> {_kind(end.stop.status)} in {code(branch.label)}"
     if end.paused and end.stop.reason:
         title += f": {prose(end.stop.reason)}"
-    return page(title, _table(lines) + _next_step(end))
+    return page(title, _record(Place(branch, end)) + _table(lines) + _next_step(end))
 
 
 def conversation(branch: Branch, head: Node, config: Config | None) -> str:
     title = f"<b>Conversation</b> {code(branch.label)}: {plain.standing(head)}"
     if branch.parent is not None:
         title += f"; forked from {code(branch.parent.label)}"
-    return page(title, _table(summaries.story(ROOT, head, config) + summaries.state(head)))
+    lines = summaries.story(ROOT, head, config) + summaries.state(head)
+    return page(title, _record(Place(branch, head)) + _table(lines))
 
 
 def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
@@ -79,6 +80,11 @@ def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
     title = f"<b>Comparison</b> of {words.count(len(arms), 'arm')}"
     title += f", forked at {calls}" if calls else ""
     return page(title, grid(rows, ["Arm", "What it did", "State"]) + _rest(len(arms) - len(rows)))
+
+
+def _record(place: Place) -> str:
+    fields = ", ".join(code(f"{name}={value}") for name, value in summaries.record(place))
+    return fields and f"<p>Record: {fields}</p>"
 
 
 def _rest(count: int) -> str:

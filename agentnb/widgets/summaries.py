@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from agentnb.analysis import words
 from agentnb.analysis.differences import differences
-from agentnb.analysis.scopes import unnested
+from agentnb.analysis.rows import record_fields
+from agentnb.analysis.scopes import one_run, unnested
+from agentnb.analysis.subject import Place
 from agentnb.core import gating
 from agentnb.core.config import Config
 from agentnb.core.log.entries import Answer, Barrier, Gated, Resumed, Stop, Turn
 from agentnb.core.log.nodes import Node
 from agentnb.core.pauses import Waiter, waiters
 from agentnb.core.records import Status
+from agentnb.core.values.frozen import EMPTY
 from agentnb.core.values.patches import MISSING
 
 MOST_LINES = 30
@@ -27,7 +30,7 @@ class Line(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
-        return self.kind in ("user", "model", "answer", "failed", "...")
+        return self.kind in ("user", "model", "answer", "failed", "cancelled", "...")
 
 
 def story(start: Node, end: Node, config: Config | None = None) -> list[Line]:
@@ -53,6 +56,20 @@ def state(node: Node) -> list[Line]:
     return _capped(
         Line("state", f"{words.line(k)} = {words.held(v)}") for k, v in node.shown_state.items()
     )
+
+
+def record(place: Place) -> list[tuple[str, str]]:
+    """The fields of the record that a turn was imported from, such as its task and its reward."""
+    fields = next(record_fields(one_run(*place)), EMPTY)
+    return [(words.line(k, 60), words.value(v)) for k, v in islice(fields.items(), MOST_LINES)]
+
+
+def why_cancelled(node: Node) -> str:
+    """An import calls a turn with no reply cancelled. Only an import leaves the time out."""
+    match node.entry:
+        case Stop(Status.CANCELLED, at=None):
+            return "no reply recorded"
+    return ""
 
 
 def changes(start: Node, end: Node) -> list[Line]:
@@ -114,6 +131,8 @@ def _lines(node: Node) -> list[Line]:
             )
         case Stop(text=str(text)):
             return [Line("answer", text)]
+        case Stop() if why := why_cancelled(node):
+            return [Line("cancelled", why)]
         case Stop(status=Status.ERROR):
             return [Line("failed", entry.reason or "")]
     return []

@@ -5,6 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
+from agentnb import Store
+
 expect.set_options(timeout=30_000)
 
 DESK = """
@@ -265,3 +267,14 @@ def test_a_nested_call_a_failure_and_a_stop_each_have_their_buttons(notebook):
         "ok",
         "cancelled",
     ]
+
+
+def test_an_import_has_its_record_and_no_axis_to_choose(browser, tmp_path):
+    said = [{"role": role, "content": "Hello."} for role in ("user", "assistant", "user")]
+    imported = Store().import_messages({"reward": 0.5, "messages": said})
+    page = browser.new_page()
+    page.goto(imported.to_html(tmp_path / "import.html").as_uri())
+    expect(page.locator(".anb-record")).to_contain_text("reward 0.5")
+    expect(page.locator(".anb-ending").last).to_contain_text("no reply recorded")
+    expect(page.get_by_text("Each batch")).to_be_hidden()
+    page.close()

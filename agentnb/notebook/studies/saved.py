@@ -1,14 +1,19 @@
 """SavedStudy: a study's results, which a store holds without any of its code."""
 
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentnb.analysis.frames import StudyFrames
 from agentnb.analysis.scopes import Scope, shared_once
 from agentnb.core.config import Config
+from agentnb.core.errors import StoreError
 from agentnb.core.log.samples import Design, Sample, Samples
 from agentnb.notebook.comparison import Comparison
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.run import Run
+from agentnb.widgets.plain import planned
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -67,21 +72,50 @@ class SavedStudy:
 
     def sample(self, task: str, repeat: int) -> Comparison | Run:
         """One repeat's arms, as a `Comparison`. If it never paused, this is its one `Run`."""
-        found = [
-            s for s in self._current() if (s.task, s.repeat) == (task, repeat) and s.conversation
-        ]
-        if not found:
+        found = [s for s in self._current() if (s.task, s.repeat) == (task, repeat)]
+        if (branches := self._branches(found)) is None:
             raise KeyError(f"The study has no sample for task {task!r}, repeat {repeat!r}.")
+        return branches
+
+    def to_html(
+        self, path: str | PathLike[str], *, versus: str | None = None, max_mb: float = 10
+    ) -> Path:
+        """Write the results as one read-only page, which needs no kernel and no network.
+
+        Args:
+            versus: The baseline arm. The default is the first.
+            max_mb: The page holds the branches of as many repeats as keep it within this size.
+        """
+        from agentnb.widgets.study_page import write_report
+
+        return write_report(self, Path(path).expanduser(), versus, max_mb)
+
+    def __repr__(self) -> str:
+        design = self._design
+        try:
+            done = f"{len(self._stored()):,} of {planned(design):,} samples"
+        except StoreError:
+            done = "its store cannot be read"
+        return f"<Study {self._name!r}: {done}, arms {design.arms}>"
+
+    def _ipython_display_(self) -> None:
+        from agentnb.widgets.display import show
+
+        show(self, "StudyView")
+
+    def _repr_html_(self) -> str:
+        from agentnb.widgets import findings, study_forms
+
+        return study_forms.plain_html(findings.findings_of(self))
+
+    def _branches(self, samples: Sequence[Sample]) -> Comparison | Run | None:
+        """Where one repeat's samples ended. None if they died with their worker."""
+        if not (found := [sample for sample in samples if sample.conversation]):
+            return None
         runs = {sample.arm: self._run_of(sample) for sample in found}
         first = runs[found[0].arm]
         parent, base = first.conversation.parent, first._place.branch.base
         return Comparison(Run(parent, base), runs) if found[0].paused and parent else first
-
-    def __repr__(self) -> str:
-        design = self._design
-        planned = len(design.tasks) * len(design.arms) * design.repeats
-        done = f"{len(self._stored()):,} of {planned:,} samples"
-        return f"<Study {self._name!r}: {done}, arms {design.arms}>"
 
     def _stored(self) -> list[Sample]:
         design, found = self._design, self._samples.all()
@@ -93,6 +127,10 @@ class SavedStudy:
 
     def _config_for(self, task: str) -> Config | None:
         return None
+
+    def _secrets(self) -> set[str]:
+        configs = filter(None, map(self._config_for, self._design.tasks))
+        return {secret for config in configs for secret in config.secrets}
 
     def _run_of(self, sample: Sample) -> Run:
         branch = self._store.conversation(sample.conversation or "")._branch

@@ -18,10 +18,13 @@ export function mark(status) {
   return svg("path", { d: SHAPES[status] ?? CROSS, class: "anb-mark", "data-tone": status });
 }
 
+export function statusIcon(status) {
+  return svg("svg", { viewBox: "-9 -9 18 18", width: 13, height: 13 }, mark(status));
+}
+
 /** A status in running text: its shape, then its name. */
 export function statusTag(status) {
-  const icon = svg("svg", { viewBox: "-9 -9 18 18", width: 13, height: 13 }, mark(status));
-  return span("anb-status", icon, status.replace("_", " "));
+  return span("anb-status", statusIcon(status), status.replace("_", " "));
 }
 
 export function chip(tone, text, title) {

@@ -41,7 +41,7 @@ export function turnView(app, turn, { perBatch = false, rounds = FIRST_ROUNDS, m
     rows,
     turn.answer != null && div("anb-speech", span("anb-caps", "Answer"), longText(app, turn.answer)),
     turn.error != null && div("anb-speech anb-failure", span("anb-caps", "Error"), div("", longText(app, turn.error), trace)),
-    div("anb-bar anb-muted anb-ending", statusTag(turn.status), `turn ${turn.number}`, total > 0 && !hidden && ` · ${seconds(total)}`));
+    div("anb-bar anb-muted anb-ending", statusTag(turn.status), turn.why && `${turn.why} · `, `turn ${turn.number}`, total > 0 && !hidden && ` · ${seconds(total)}`));
 }
 
 export function timelinePart(app) {
@@ -51,6 +51,7 @@ export function timelinePart(app) {
     options.perBatch = value === "batch";
     draw();
   });
+  const tools = [span("anb-muted", "Axis"), scale];
   const isNew = novelty();
   let [turns, count] = [[], FIRST_TURNS];
 
@@ -74,14 +75,18 @@ export function timelinePart(app) {
 
   function draw() {
     const hidden = turns[0]?.number ?? 0;
+    const record = turns.at(-1)?.record ?? [];
+    for (const tool of tools) tool.hidden = !turns.some((turn) => turn.rounds.some((round) => round.asked != null || round.seconds != null));
     put(body,
+      record.length > 0 && div("anb-bar anb-record", span("anb-caps", "Record"),
+        record.map(([name, value]) => html("code", {}, span("anb-muted", `${name} `), value))),
       hidden > 0 && button("anb-link", `Show earlier turns (${hidden.toLocaleString("en")})`, earlier),
       turns.length ? turns.map((turn) => turnView(app, turn, options)) : div("anb-muted", "Nothing to show here."));
   }
 
   return {
     title: "Timeline",
-    tools: [span("anb-muted", "Axis"), scale],
+    tools,
     element: body,
     fetch: () => (app.point ? app.ask("turns", app.point, count) : []),
     show(found) {

@@ -1,0 +1,47 @@
+"""A study's report: one HTML file with its results, and the branches of as many samples as fit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from numbers import Real
+from pathlib import Path
+
+from agentnb.analysis.subject import subject_of
+from agentnb.core.errors import NoSuchConversation
+from agentnb.widgets import assets, page, study_forms
+from agentnb.widgets.findings import Findings, ShownStudy, findings_of
+from agentnb.widgets.payloads import Json
+from agentnb.widgets.reader import Reader
+
+MOST_MISSES = 10  # repeats too large for the room left, after which no more are tried
+
+
+def write_report(study: ShownStudy, path: Path, versus: str | None, max_mb: float) -> Path:
+    if not (isinstance(max_mb, Real) and float(max_mb) >= 0):
+        raise ValueError(f"max_mb is a number of megabytes from 0 up, not {max_mb!r}.")
+    found, opened = findings_of(study, versus), dict[str, Json]()
+    saved = {"overview": study_forms.overview(found), "limit": float(max_mb), "opened": opened}
+
+    def render() -> bytes:
+        plain = study_forms.plain_html(found)
+        return page.render(found.name, "study-page.js", assets.STUDY_STYLES, plain, saved)
+
+    room, misses = float(max_mb) * 1e6 - len(render()), 0
+    for key, repeat in _repeats(study, found):
+        if (size := len(page.embedded({key: repeat}).encode())) <= room:
+            opened[key], room = repeat, room - size
+        elif (misses := misses + 1) == MOST_MISSES:
+            break
+    path.write_bytes(render())
+    return path
+
+
+def _repeats(study: ShownStudy, found: Findings) -> Iterator[tuple[str, Json]]:
+    """Repeat by repeat, so that a report that is cut short has some of every task."""
+    numbers = {task: number for number, task in enumerate(found.design.tasks)}
+    for task, repeat in sorted(found.repeats, key=lambda key: key[1]):
+        samples = found.repeats[task, repeat]
+        shown = study_forms.caption(samples, f"store.study({found.name!r})")
+        with suppress(NoSuchConversation):  # pruned
+            if (branches := study._branches(samples)) is not None:
+                shown["branches"] = page.answers(Reader(subject_of(branches)))
+        yield f"{numbers[task]} {repeat}", shown

@@ -1,0 +1,62 @@
+"""The widget for a study: its results, its samples, and the explorer for one of them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import traitlets
+
+from agentnb.analysis.plots.effects import check_study
+from agentnb.analysis.subject import subject_of
+from agentnb.widgets import assets, recipes, study_forms
+from agentnb.widgets.actions import Actions
+from agentnb.widgets.findings import ShownStudy, findings_of
+from agentnb.widgets.payloads import Json
+from agentnb.widgets.reader import PARTS, Reader
+from agentnb.widgets.served import Served
+
+
+class StudyView(Served):
+    """A study's results as they stand now. Reading them again could run its scorer.
+
+    Args:
+        study: A Study, or what `store.study(name)` gives.
+        versus: The baseline arm. The default is the first.
+
+    Attributes:
+        opened: What `study.sample` gives for the sample that was last opened. It can be observed.
+    """
+
+    opened = traitlets.Any(None, allow_none=True, read_only=True)
+
+    def __init__(self, study: ShownStudy, versus: str | None = None, **traits: Any) -> None:
+        check_study(study)
+        self._study, self._text = study, repr(study)
+        self._findings = findings_of(study, versus)
+        # By task and repeat, since one widget can have several views, each at its own sample.
+        self._explored: dict[tuple[int, int], Actions] = {}
+        super().__init__("study-widget.js", assets.STUDY_STYLES, **traits)
+
+    def _requests(self) -> Mapping[str, Callable[..., Any]]:
+        return {
+            "overview": lambda: study_forms.overview(self._findings),
+            "open": self._open,
+            "within": self._within,
+        }
+
+    def _open(self, task: int, repeat: int) -> Json:
+        samples = self._findings.repeats[self._findings.design.tasks[task], repeat]
+        caption = study_forms.caption(samples, recipes.study_expression(self._study))
+        branches = self._study._branches(samples)
+        self.set_trait("opened", branches)
+        if branches is None:
+            return caption
+        if (task, repeat) not in self._explored:
+            reader, named = Reader(subject_of(branches)), {caption["line"]: branches}
+            self._explored[task, repeat] = Actions(reader, self._changed, named)
+        return caption | {"branches": self._explored[task, repeat].opening(PARTS)._asdict()}
+
+    def _within(self, task: int, repeat: int, name: str, args: list[Any]) -> Any:
+        return self._explored[task, repeat].requests()[name](*args)
+
+    def _static(self) -> tuple[str, str]:
+        return self._text, study_forms.plain_html(self._findings)

@@ -1,0 +1,59 @@
+"""A study in a real JupyterLab, and its report in a browser with no network."""
+
+from playwright.sync_api import expect
+from test_study_views import ARMS, NASTY, ran
+
+from agentnb import Reject
+
+expect.set_options(timeout=30_000)
+
+STUDY = """
+from agentnb import *
+from agentnb.examples import *
+from agentnb.widgets import *
+arms = {"yes": Approve(), "no": Reject("A photo first.")}
+def refunded(run): return run.state["refunded"]
+trial = Study(support_desk(), {"a": COMPLAINT, "b": COMPLAINT}, arms, score=refunded, repeats=21)
+trial.run(progress=False)
+"""
+
+
+def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook):
+    book = notebook(STUDY, "view = StudyView(trial); view").run_all()
+    expect(book.view(0)).to_contain_text("84 of 84 samples")
+    view = book.view(1)
+    expect(view.locator(".anb-sample")).to_have_count(40)
+    assert view.locator(".anb-plot").evaluate("img => img.decode().then(() => img.naturalWidth)")
+    view.get_by_role("button", name="a, repeat 3: yes 80, no 0").click()
+    line = view.locator(".anb-python code").first
+    expect(line).to_have_text("trial.sample('a', 3)")
+    expect(view.locator('.anb-node[data-label="no"]')).to_be_visible()
+    assert book.python(f"view.opened == {line.text_content()}")
+
+    for key in ("ArrowDown", "End", "Enter"):
+        book.page.keyboard.press(key)
+    expect(line).to_have_text("trial.sample('b', 20)")
+    expect(view.locator(".anb-sample")).to_have_count(2)
+    expect(view).to_contain_text("trial.sample('b', 20).origin.fork('approve')")
+    view.get_by_role("button", name="Try on a fork").click()
+    fork = view.locator('.anb-node[data-label="approve"]')
+    expect(fork).to_have_attribute("data-status", "completed")
+    view.get_by_role("button", name="Earlier repeats").click()
+    expect(view.locator(".anb-sample")).to_have_count(40)
+
+
+def test_a_report_opens_the_samples_that_fit_and_asks_for_nothing(browser, tmp_path):
+    study = ran({NASTY: "1", "b": "2"}, ARMS | {"broken": Reject("crash")})
+    page, path, asked = browser.new_page(offline=True), tmp_path / "report.html", []
+    page.on("request", lambda request: asked.append(request.url))
+    size = study.to_html(path).stat().st_size
+    page.goto(study.to_html(path, max_mb=(size - 500) / 1e6).as_uri())
+    assert page.locator(".anb-plot").evaluate("img => img.decode().then(() => img.naturalWidth)")
+    expect(page.locator('.anb-sample [data-outcome="lost"] svg')).to_have_count(4)
+    page.locator(".anb-sample").first.click()
+    expect(page.locator(".anb-opened")).to_contain_text("broken was lost: RuntimeError: <img")
+    expect(page.locator('.anb-node[data-label="yes"]')).to_be_visible()
+    page.locator(".anb-sample").last.click()
+    expect(page.locator(".anb-opened")).to_contain_text("branches of 3 of 4 repeats")
+    assert (asked, page.locator("img").count()) == ([path.as_uri()], 1)
+    page.close()
