@@ -70,6 +70,8 @@ def main(book):
     book.start(len(CELLS) + 1)
     shoot(book.output(len(CELLS) + 1).locator(".anb"), "progress")
     (book.file.parent / "go").touch()
+    book.start(len(CELLS) + 2)
+    shoot(book.output(len(CELLS) + 2).locator("svg"), "process")
     book.dark()
     shoot(views["run-dark"], "run-dark")
 
@@ -80,5 +82,5 @@ if __name__ == "__main__":
         jupyterlab(Path(name)) as lab,
         chromium() as browser,
     ):
-        cells = [SETUP, *CELLS.values(), "slow.run('Where is my parcel?');"]
-        main(Notebook(browser, lab, Path(name), cells, width=1040, height=6800, scale=1.5))
+        cells = [SETUP, *CELLS.values(), "slow.run('Where is my parcel?');", "review_panel()"]
+        main(Notebook(browser, lab, Path(name), cells, width=1040, height=7400, scale=1.5))

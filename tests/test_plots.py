@@ -14,7 +14,7 @@ from scenes import PATIENCE, batches, refunds, writing
 
 from agentnb import Agent, Approve, Reject, Result, RunError, Slot, Store
 from agentnb.analysis.plots import plot_slots, plot_timeline, plot_tree
-from agentnb.examples import COMPLAINT, support_desk
+from agentnb.examples import COMPLAINT, DRAFT, review_panel, support_desk
 from agentnb.models import Scripted, call
 
 matplotlib.use("Agg")
@@ -322,3 +322,15 @@ def test_having_no_numeric_slot_is_explained():
         plot_slots(writing("text").run("go"))
     with pytest.raises(ValueError, match="no slots"):
         plot_slots(Store())
+
+
+def test_a_process_is_plotted_against_time_with_no_row_for_a_model():
+    run = review_panel(max_events=4).run(DRAFT)
+    ax = plot_timeline(run)
+    rows = {label.get_text() for label in ax.get_yticklabels()}
+    assert {"submit", "legal"} <= rows
+    assert "model" not in rows
+    assert ax.get_xlabel() == "Seconds"
+    assert "max_events" in [
+        t.get_text().replace(" ", "_") for t in plot_tree(run).get_legend().texts
+    ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentnb.analysis import words
 from agentnb.analysis.scopes import unnested
 from agentnb.analysis.subject import Place, Subject
-from agentnb.core.log.entries import Answer, Gated, Resumed, Seed, Stop, Turn
+from agentnb.core.log.entries import Answer, Gated, Posted, Resumed, Seed, Stop, Turn
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch
 from agentnb.core.pauses import waiters
@@ -116,6 +116,8 @@ def _edge(stretch: Sequence[Node]) -> str:
         counts = Counter(words.verdict_kind(verdict) for _, verdict in made)
         several = ", ".join(f"{kind} ×{count}" for kind, count in counts.items())
         return words.verdict(*made[0]) if len(made) == 1 else several or first.how or ""
+    if type(first) is Posted:
+        return f"sent {words.event(first.event)}"
     for node in stretch:
         if type(entry := node.entry) is Turn:
             return f"“{words.line(entry.text, 80)}”" if entry.text else ""

@@ -15,8 +15,10 @@ from agentnb.core.log.entries import (
     Gated,
     Hold,
     Nested,
+    Posted,
     Resumed,
     Said,
+    Sent,
     Stop,
     Turn,
     Verdict,
@@ -24,6 +26,7 @@ from agentnb.core.log.entries import (
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.writer import Pen
 from agentnb.core.values.snapshot import Held
+from agentnb.process.graph import START
 
 
 @dataclass(slots=True)
@@ -55,6 +58,7 @@ class Round:
     writes: list[Write] = field(default_factory=list)
     barrier: Barrier | None = None  # closed, or as far as it came before it was held
     said: list[str] = field(default_factory=list)  # what filters told the model before the request
+    posted: list[Sent] = field(default_factory=list)  # sent to a process since the round before
 
 
 @dataclass(slots=True)
@@ -64,6 +68,7 @@ class TurnLayout:
     rounds: list[Round]
     end: Node  # a Stop, unless the turn is running
     before: Node  # where the previous turn ended
+    posted: list[Sent] = field(default_factory=list)  # sent since the last round began
 
     @property
     def status(self) -> str:
@@ -86,12 +91,22 @@ def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
                 turn.text = entry.text
             case Said("user", text) if text != turn.text or turn.rounds:
                 said.append(text)
+            case Posted(event) if event.name != START or turn.rounds:
+                turn.posted.append(event)  # the one that opens the turn is its text
             case Answer():
                 lanes = [Lane(i, call.name) for i, call in enumerate(entry.calls)]
                 turn.rounds.append(
-                    Round(node.parent.rounds, entry, node, node.batch, lanes, said=said)
+                    Round(
+                        node.parent.rounds,
+                        entry,
+                        node,
+                        node.batch,
+                        lanes,
+                        said=said,
+                        posted=turn.posted,
+                    )
                 )
-                said = []
+                said, turn.posted = [], []
             case Gated():
                 _gate(turn.rounds[-1], node, entry)
             case Barrier():

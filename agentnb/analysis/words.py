@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentnb.core.decisions import Decision, Pause, Reject, Reply
-from agentnb.core.log.entries import Verdict
+from agentnb.core.log.entries import Sent, Verdict
 from agentnb.core.log.nodes import Batch
 from agentnb.core.records import read_mapping
 from agentnb.core.text import clean
-from agentnb.core.values.packing import same
+from agentnb.core.values.packing import same, unpack
 from agentnb.core.values.patches import MISSING
 from agentnb.core.values.snapshot import Held, hand_out
 
@@ -101,6 +101,13 @@ def decision(made: Decision) -> str:
         case Reject(text) | Pause(text) | Reply(text):
             return f"{type(made).__name__}({'' if text is None else repr(text)})"
     return repr(made)
+
+
+def event(sent: Sent) -> str:
+    if sent.kind == "event":
+        data = "" if sent.data is None else f"({_brief(unpack(sent.data))})"
+        return line(sent.name + data, 80)
+    return line(f"{sent.kind}: {sent.text}" if sent.text else sent.kind, 80)
 
 
 def call_at(batch: Batch, position: int) -> str:

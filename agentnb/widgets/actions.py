@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from agentnb.analysis.subject import Place
 from agentnb.core.decisions import Decision, Proceed, Retry
 from agentnb.core.errors import RunError
+from agentnb.core.log.travel import still_at
 from agentnb.core.pauses import Review
 from agentnb.core.text import clean, error_text
 from agentnb.core.values.frozen import EMPTY
@@ -81,7 +82,7 @@ class Actions:
         if (shown := describe_pause(config, place, None if config else NO_AGENT)) is None:
             return None
         end = self._subject.end_of(place.branch)
-        return shown | {"taken": end is None or end.node.id != place.node.id}
+        return shown | {"taken": end is None or not still_at(end.node, place.node)}
 
     def check(self, id: str, filled: Filled, label: str) -> Json:
         """Validate a form as it is typed, and give the lines that its two buttons stand for."""

@@ -8,7 +8,7 @@ from agentnb.analysis import words
 from agentnb.analysis.subject import Place
 from agentnb.core import gating
 from agentnb.core.config import Config
-from agentnb.core.decisions import Approve, Decision, Reject, Reply
+from agentnb.core.decisions import Approve, Decision, Pause, Reject, Reply
 from agentnb.core.log.entries import Stop
 from agentnb.core.log.nodes import Node
 from agentnb.core.pauses import Waiter, waiters
@@ -76,6 +76,8 @@ def _decision(waiter: Waiter, filled: Json) -> Decision:
             return Reject(text or None)
         case {"decision": "reply", "text": text}:
             return Reply(text)
+        case {"decision": "pause"}:
+            return Pause(waiter.verdict.text)
         case {"edits": edits} if edits:
             args, schemas = _args(waiter), _schemas(waiter)
             for name, text in edits.items():

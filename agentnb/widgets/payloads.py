@@ -9,7 +9,7 @@ from agentnb.analysis.differences import differences
 from agentnb.analysis.folds import Write
 from agentnb.analysis.subject import Place
 from agentnb.analysis.turns import Lane, Round, TurnLayout
-from agentnb.core.log.entries import Barrier, Stop
+from agentnb.core.log.entries import Barrier, Sent, Stop
 from agentnb.core.log.nodes import Batch, Node, written
 from agentnb.core.records import Status, Usage, read_mapping
 from agentnb.core.text import clean
@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 MOST_CHANGES = 6  # paths shown for one slot in one fold
 MOST_WRITERS = 8
+MOST_EVENTS = 6
 MOST_PATHS = 40  # in a comparison
 
 
@@ -45,6 +46,7 @@ class Payloads:
             "error": failed and self._text(failed.reason),
             "traceback": failed and self._text(failed.traceback),
             "answer": self._text(stop.text if stop else None),
+            "posted": _events(turn.posted),
             "rounds": [self._round(round) for round in turn.rounds],
         }
 
@@ -128,6 +130,11 @@ class Payloads:
             "closed": isinstance(round.node.entry, Barrier),
             "serial": bool(barrier and barrier.serial),
             "folded": bool(barrier and barrier.steps),
+            "scheduled": answer.scheduled,
+            "posted": _events(round.posted),
+            "emitted": _events(
+                [e for end in (barrier.endings if barrier else ()) for e in end.events]
+            ),
             "said": [self._text(text) for text in round.said],
             "lanes": [self._lane(round.batch, lane) for lane in round.lanes] if round.batch else [],
             "folds": [_fold(slot, writes) for slot, writes in by_slot.items()],
@@ -163,6 +170,14 @@ class Payloads:
             return text
         self.texts[key := str(hash(text))] = text
         return {"start": text[:length], "length": len(text), "key": key}
+
+
+def _events(sent: Sequence[Sent]) -> list[tuple[str, bool]]:
+    """Each in words, and whether it was heard. Past the first few, only those that were not."""
+    rest = sent[MOST_EVENTS:]
+    shown = [*sent[:MOST_EVENTS], *islice((each for each in rest if not each.heard), MOST_EVENTS)]
+    more = [(f"and {len(sent) - len(shown):,} more", True)] * (len(sent) > len(shown))
+    return [(words.event(each), each.heard) for each in shown] + more
 
 
 def _fold(slot: str, writes: Sequence[Write]) -> Json:

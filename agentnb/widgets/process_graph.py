@@ -129,7 +129,8 @@ def _edge(
 def _box(shape: _Shape, x: float, y: float) -> str:
     w, h, weight = shape.width, shape.height, 600 if shape.is_step else 400
     corner = f'x="{x - w / 2:.0f}" y="{y - h / 2:.0f}" rx="{4 if shape.is_step else h / 2}"'
-    paint = f'stroke="{shape.colour}" fill="{shape.colour}" fill-opacity="{0.16 if shape.is_step else 0.05}"'
+    tint = 0.16 if shape.is_step else 0.05
+    paint = f'stroke="{shape.colour}" fill="{shape.colour}" fill-opacity="{tint}"'
     text = f'<text x="{x:.0f}" fill="currentColor"'
     baseline = y + (-1 if shape.note else 4)
     return (

@@ -36,7 +36,7 @@ def expression(run: Any, named: Mapping[str, Any]) -> str:
 def conversation_expression(conversation: Any, named: Mapping[str, Any]) -> str:
     handles = list(_handles(named))
     for name, handle in handles:
-        if _kind(handle) == "Agent" and (handle._config, handle.store) == (
+        if _kind(handle) in ("Agent", "Process") and (handle._config, handle.store) == (
             conversation._config,
             conversation.store,
         ):

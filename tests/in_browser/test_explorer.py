@@ -278,3 +278,30 @@ def test_an_import_has_its_record_and_no_axis_to_choose(browser, tmp_path):
     expect(page.locator(".anb-ending").last).to_contain_text("no reply recorded")
     expect(page.get_by_text("Each batch")).to_be_hidden()
     page.close()
+
+
+PROCESS = """
+from agentnb import Ask, Emit, Event, Process, step
+ask = step("start", name="ask")(lambda: Emit(Ask("One?", "said"), Ask("Two?", "said")))
+hear = step("said", name="hear")(lambda text: Emit(writes={text: True}))
+process = Process([ask, hear])
+handle = process.start(id="x")
+paused = handle.wait()
+handle.send("said", "outside")
+paused
+"""
+
+
+def test_a_processs_questions_are_answered_one_at_a_time(notebook):
+    book = notebook(PROCESS).run_all()
+    view = book.view(0)
+    expect(view).to_contain_text("superstep")
+    view.get_by_label("Your answer").first.fill("first")
+    press(view, "Later").last.click()
+    press(view, "Resume").click()
+    expect(view.locator(".anb-call")).to_have_count(1)
+    view.get_by_label("Your answer").fill("second")
+    press(view, "Resume").click()
+    expect(view).to_contain_text("hear(text='second')")
+    expect(view).to_contain_text("Sentsaid('outside')")
+    assert book.python("list(handle.wait().state)") == ["outside", "first", "second"]

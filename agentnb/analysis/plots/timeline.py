@@ -77,7 +77,7 @@ def plot_timeline(x: object, ax: Axes | None = None) -> Axes:
     rounds = [round for arm in arms for turn in arm.turns for round in turn.rounds]
     if not rounds:
         return style.say_empty(ax or style.new_axes(1), "No model requests to show.")
-    chart = _Chart(timed=all(round.answer.seconds is not None for round in rounds))
+    chart = _Chart(timed=all(r.answer.seconds is not None or r.answer.scheduled for r in rounds))
     for arm in arms:
         chart.add(arm)
     ax = ax or style.new_axes(min(1.1 + 0.19 * chart.height, 14))
@@ -139,13 +139,15 @@ class _Chart:
         """An arm is a row of notes, a row for the model, and a band for each tool."""
         self._clock, self._top = 0.0, self.height
         self.titles[self._top + 0.5] = arm.label
-        self.rows.append((self._top + 1.5, "model"))
-        self._add_bands([round for turn in arm.turns for round in turn.rounds])
+        rounds = [round for turn in arm.turns for round in turn.rounds]
+        if not any(round.answer.scheduled for round in rounds):
+            self.rows.append((self._top + 1.5, "model"))
+        self._add_bands(rounds)
         for turn in arm.turns:
             if turn.before.id >= arm.fork.id:
                 self._rule("turn", self._top, f"“{turn.text}”" if turn.text else "", GREY)
             for round in turn.rounds:
-                if not _is_open(round, arm.fork):
+                if not (_is_open(round, arm.fork) or round.answer.scheduled):
                     self._request(round)
                 if round.lanes:
                     self._wait(round, turn)

@@ -4,11 +4,13 @@ import { span, svg } from "./dom.js";
 
 const CROSS = "M-6-3.5L-3.5-6 0-2.5 3.5-6 6-3.5 2.5 0 6 3.5 3.5 6 0 2.5-3.5 6-6 3.5-2.5 0Z";
 const RING = "M-6 0a6 6 0 1 0 12 0a6 6 0 1 0-12 0";
+const LIMIT = "M0-7L7 6H-7Z";
 const SHAPES = {
   completed: RING,
   paused: "M0-8L8 0 0 8-8 0Z",
   cancelled: "M-5-5H5V5H-5Z",
-  max_rounds: "M0-7L7 6H-7Z",
+  max_rounds: LIMIT,
+  max_events: LIMIT,
   running: RING,
   new: RING,
   start: "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",

@@ -28,17 +28,17 @@ function fieldInput(field, filled, changed) {
   return label;
 }
 
-function callForm(call, filled, changed, locked) {
+function callForm(call, filled, changed, locked, isOneOfMany) {
   const fields = html("fieldset", { class: "anb-fields" }, call.fields.map((field) => fieldInput(field, filled, changed)));
   const text = html("input", { type: "text", class: "anb-reason", value: filled.text });
   text.oninput = () => changed((filled.text = text.value));
   const problem = html("div", { class: "anb-error", role: "alert" });
   function show() {
     fields.disabled = locked || filled.decision !== "approve";
-    text.hidden = filled.decision === "approve";
-    text.placeholder = text.ariaLabel = PROMPTS[filled.decision] ?? "";
+    text.hidden = !(filled.decision in PROMPTS);
+    text.placeholder = text.ariaLabel = call.asks && filled.decision === "reply" ? "Your answer" : PROMPTS[filled.decision] ?? "";
   }
-  const decide = choice(call.asks ? ANSWERS : DECISIONS, filled.decision, (decision) => {
+  const decide = choice({ ...(call.asks ? ANSWERS : DECISIONS), ...(isOneOfMany && { pause: "Later" }) }, filled.decision, (decision) => {
     filled.decision = decision;
     show();
     text.focus();
@@ -103,7 +103,7 @@ function decisionForm(app, pause, filled) {
   }
 
   function drawCalls() {
-    forms = pause.calls.slice(0, shown).map((call, i) => callForm(call, filled[i], changed, locked));
+    forms = pause.calls.slice(0, shown).map((call, i) => callForm(call, filled[i], changed, locked, pause.calls.length > 1));
     const rest = pause.calls.length - forms.length;
     put(list, forms.map((form) => form.element),
       rest > 0 && button("anb-link", `Show more calls (${rest.toLocaleString("en")} hidden)`, () => drawCalls((shown *= 5))));
@@ -120,7 +120,7 @@ function decisionForm(app, pause, filled) {
   app.recheck = locked ? null : changed; // a label that was free may have been taken since
   const title = pause.taken ? "Decided here" : "Waiting for a decision";
   return [
-    div("anb-bar", span("anb-title", title), span("anb-muted anb-prose", pause.reason), !locked && pause.calls.length > 1 && span("anb-push", all)),
+    div("anb-bar", span("anb-title", title), span("anb-muted anb-prose", pause.reason), !locked && pause.calls.length > 1 && !pause.calls.some((call) => call.asks) && span("anb-push", all)),
     list,
     locked ? !app.readOnly && div("anb-muted anb-why", pause.readOnly) : [
       div("anb-bar anb-buttons", fork, span("anb-muted", "as"), label, span("anb-push anb-muted", pause.taken && "This conversation has moved on."), resume),

@@ -113,6 +113,11 @@ function wideBatch(app, round, axis) {
   return [timelineRow("anb-many", div("", plural(lanes.length, "call"), counts), lanes.some((lane) => lane.start != null) && [picture, barrier], ""), below];
 }
 
+export function eventRow(title, events) {
+  const listed = events.map(([text, heard], i) => [i > 0 && ", ", html("code", {}, text), !heard && [" ", chip("error", "no step listens")]]);
+  return events.length > 0 && div("anb-speech anb-fold", span("anb-caps", title), div("", listed));
+}
+
 function foldRows(round) {
   return round.folds.map((fold) => {
     const changes = fold.changes.map(([path, before, after]) => div("",
@@ -133,7 +138,7 @@ function foldRows(round) {
 /** `axis` has `scale`, the track per second; `asked`, where the request starts; and `at(seconds)`. */
 export function roundRows(app, round, axis, whatIf) {
   const { lanes } = round;
-  const heading = [span("anb-title", lanes.length ? `Round ${round.number}` : "Reply"), span("anb-muted", round.model ?? "model"), whatIf];
+  const heading = [span("anb-title", lanes.length ? `Round ${round.number}` : "Reply"), span("anb-muted", round.scheduled ? "superstep" : round.model ?? "model"), whatIf];
   const bar = round.asked != null && axis.asked != null && timeBar(axis.asked, axis.scale * round.asked, round.failed ? "error" : "model");
   const tokens = tokenText(round.tokens);
   const request = timelineRow("anb-request", heading, [bar, tokens && span(`anb-tokens${axis.asked > 0.5 ? " anb-left" : ""}`, tokens)], [round.failed && chip("error", "failed"), " ", seconds(round.asked)]);
@@ -145,5 +150,5 @@ export function roundRows(app, round, axis, whatIf) {
   const ran = round.closed && lanes.some((lane) => lane.start != null);
   const barrier = ran && timelineRow("anb-joined", round.serial ? "barrier (ran in order)" : "barrier", timeBar(axis.at(round.seconds), 0, null, "anb-barrier anb-foot"), seconds(round.seconds));
   const fold = round.folds.length > 0 && div("anb-speech anb-fold", span("anb-caps", "Fold"), div("", foldRows(round)));
-  return div("anb-round", told, request, said, wait, calls, barrier, fold);
+  return div("anb-round", told, eventRow("Sent", round.posted), request, said, wait, calls, barrier, fold, eventRow("Emits", round.emitted));
 }

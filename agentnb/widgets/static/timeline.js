@@ -3,7 +3,7 @@
 import { longText } from "./details.js";
 import { button, choice, div, html, novelty, put, seconds, span } from "./dom.js";
 import { statusTag } from "./marks.js";
-import { roundRows, timelineRow } from "./round.js";
+import { eventRow, roundRows, timelineRow } from "./round.js";
 
 const FIRST_TURNS = 2;
 const FIRST_ROUNDS = 25;
@@ -24,6 +24,7 @@ function axisRow(total) {
 export function turnView(app, turn, { perBatch = false, rounds = FIRST_ROUNDS, more, whatIf } = {}) {
   const shown = turn.rounds.slice(-rounds);
   const total = shown.reduce((sum, round) => sum + (round.asked ?? 0) + (round.seconds ?? 0), 0);
+  const isProcess = turn.rounds[0]?.scheduled;
   let clock = 0;
   const rows = shown.map((round) => {
     const scale = 1 / ((perBatch ? round.seconds : total) || 1);
@@ -35,11 +36,12 @@ export function turnView(app, turn, { perBatch = false, rounds = FIRST_ROUNDS, m
   const hidden = turn.rounds.length - shown.length;
   const trace = turn.traceback && html("details", {}, html("summary", {}, "Traceback"), longText(app, turn.traceback, "pre"));
   return div("anb-turn",
-    turn.user != null && div("anb-speech anb-user", span("anb-caps", "User"), longText(app, turn.user)),
+    turn.user != null && !(isProcess && !turn.user) && div("anb-speech anb-user", span("anb-caps", isProcess ? "Start" : "User"), longText(app, turn.user)),
     hidden > 0 && button("anb-link", `Show ${hidden.toLocaleString("en")} earlier rounds`, more),
     total >= 0.001 && !perBatch && axisRow(total),
     rows,
-    turn.answer != null && div("anb-speech", span("anb-caps", "Answer"), longText(app, turn.answer)),
+    eventRow("Sent", turn.posted),
+    turn.answer != null && div("anb-speech", span("anb-caps", isProcess ? "End" : "Answer"), longText(app, turn.answer)),
     turn.error != null && div("anb-speech anb-failure", span("anb-caps", "Error"), div("", longText(app, turn.error), trace)),
     div("anb-bar anb-muted anb-ending", statusTag(turn.status), turn.why && `${turn.why} · `, `turn ${turn.number}`, total > 0 && !hidden && ` · ${seconds(total)}`));
 }
