@@ -71,7 +71,7 @@ def main(book):
     shoot(book.output(len(CELLS) + 1).locator(".anb"), "progress")
     (book.file.parent / "go").touch()
     book.start(len(CELLS) + 2)
-    shoot(book.output(len(CELLS) + 2).locator("svg"), "process")
+    shoot(book.output(len(CELLS) + 2).locator("svg[role=img]"), "process")
     book.dark()
     shoot(views["run-dark"], "run-dark")
 
