@@ -43,6 +43,30 @@ def test_95_percent_intervals_cover_a_known_effect_and_mean(tasks, repeats, is_b
     assert all(0.93 <= share <= 0.98 for share in covered / TRIALS), covered / TRIALS
 
 
+@pytest.mark.parametrize(
+    ("draw", "truth", "tasks", "repeats"),
+    [
+        (lambda dice, n: dice.exponential(1, n), 1, 1, 3),
+        (lambda dice, n: dice.exponential(1, n), 1, 1, 10),
+        (lambda dice, n: dice.lognormal(0, 1, n), np.exp(0.5), 5, 3),
+        (lambda dice, n: dice.random(n) < 0.945, 0.945, 1, 3),
+        (lambda dice, n: 80 * (dice.random(n) < 0.88), 70.4, 1, 30),
+    ],
+)
+def test_skewed_scores_and_rare_failures_are_covered(draw, truth, tasks, repeats):
+    dice, names = np.random.default_rng(0), np.repeat(range(tasks), repeats)
+    samples = (draw(dice, tasks * repeats) for _ in range(TRIALS))
+    found = [estimate(scores, names, scores) for scores in samples]
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.93
+
+
+def test_all_or_nothing_scores_get_the_same_interval_on_any_scale():
+    one, other = (
+        mean_interval(pd.DataFrame({"task": "a", "score": [size] * 9 + [0]})) for size in (1, -80)
+    )
+    assert (other.high, other.low) == pytest.approx((-80 * one.low, -80 * one.high))
+
+
 @pytest.mark.parametrize("tasks", [1, 2, 50])
 @pytest.mark.parametrize("score", [0, 1, 80.0])
 def test_scores_that_all_agree_give_no_interval_of_zero_width(score, tasks):

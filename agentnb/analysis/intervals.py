@@ -35,6 +35,11 @@ def estimate(
     values, scores = np.asarray(values, float), np.asarray(scores, float)
     if not values.size:
         return Estimate(math.nan, math.nan, math.nan, math.nan, 0, 0)
+    size = float(scores.flat[np.abs(scores).argmax()])
+    if size not in (0, 1) and set(scores.flat) == {0, size} and np.ptp(values):  # 0/1, scaled
+        unit = estimate(values / size, tasks, scores / size, paired=paired)
+        low, high = sorted((unit.low * size, unit.high * size))
+        return unit._replace(mean=unit.mean * size, low=low, high=high, se=unit.se * abs(size))
     codes = pd.factorize(np.asarray(tasks))[0]
     means = np.bincount(codes, values) / np.bincount(codes)
     units = means if len(means) > 1 else values
@@ -44,7 +49,7 @@ def estimate(
     is_binary = bool(((scores == 0) | (scores == 1)).all())
     floor = -1.0 if paired else 0.0  # of 0/1 scores
     if is_binary and len(means) == 1:
-        low, high = _bonett_price(values) if paired else _wilson(mean, n, _Z)
+        low, high = _bonett_price(values) if paired else _binomial(int(values.sum()), n)
     elif se <= 1e-12 * np.abs(scores).max():
         reach = float(np.ptp(scores)) or abs(float(scores.flat[0]))
         low, high = _without_spread(
@@ -53,7 +58,7 @@ def estimate(
     elif is_binary and not paired:  # as many independent trials as would vary this much
         low, high = _wilson(mean, min(mean * (1 - mean) / se**2, values.size), t)
     else:
-        low, high = mean - t * se, mean + t * se
+        low, high = _skewed(units, se, t, is_positive=not paired and scores.min() >= 0)
     if is_binary:
         low, high = max(low, floor), min(high, 1.0)
     return Estimate(mean, float(low), float(high), se, values.size, len(means))
@@ -82,6 +87,31 @@ def _wilson(share: float, trials: float, z: float) -> tuple[float, float]:
     centre = (share * trials + z**2 / 2) / (trials + z**2)
     half = z * math.sqrt(trials * share * (1 - share) + z**2 / 4) / (trials + z**2)
     return min(share, centre - half), max(share, centre + half)
+
+
+def _binomial(wins: int, trials: int) -> tuple[float, float]:
+    """Wilson's falls short one or two away from an end, where Poisson's bound takes over."""
+    low, high = _wilson(wins / trials, trials, _Z)
+    if wins in (1, 2):
+        low = min(low, float(special.gammaincinv(wins, 1 - _LEVEL)) / trials)
+    if (losses := trials - wins) in (1, 2):
+        high = max(high, 1 - float(special.gammaincinv(losses, 1 - _LEVEL)) / trials)
+    return low, high
+
+
+def _skewed(
+    units: NDArray[np.float64], se: float, t: float, *, is_positive: bool
+) -> tuple[float, float]:
+    """Student's interval, stretched towards a long tail that the sample may have missed."""
+    mean, n = float(units.mean()), len(units)
+    reaches = [-t, t]
+    if n > 2 and se > 0:
+        # Of the mean, and not of one unit.
+        skew = float((((units - mean) / se) ** 3).sum()) / ((n - 1) * (n - 2) * n)
+        reaches += [end + skew * (2 * t**2 + 1) / 6 for end in (-t, t)]  # Cornish and Fisher's
+        if is_positive:  # at least as skewed as a gamma distribution of this spread
+            reaches.append(t + 2 * se / mean * (2 * t**2 + 1) / 6)
+    return mean + min(reaches) * se, mean + max(reaches) * se
 
 
 def _bonett_price(differences: NDArray[np.float64]) -> tuple[float, float]:
