@@ -5,6 +5,7 @@ import operator
 import random
 import signal
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -233,6 +234,35 @@ def test_a_changed_score_rescores_without_rerunning():
     assert clerk.asked == []
 
 
+def test_reading_rescores_for_a_new_constant_but_not_for_the_scorers_own_log():
+    cell = {"LIMIT": 50, "judged": []}
+    exec("def score(run): judged.append(1); return run.state['refunded'] > LIMIT", cell)
+    study = study_of(refunds(), score=cell["score"]).run().run()
+    assert (study.summary()["mean"]["yes"], len(cell["judged"])) == (1, 12)
+    cell["LIMIT"] = 100
+    assert study.summary()["mean"]["yes"] == 0
+
+
+def test_adding_samples_after_a_table_changed_is_warned_of(caplog):
+    agent = refunds(env={"prices": (prices := {"teapot": 80})})
+    for repeats in 1, 2:
+        study_of(agent, repeats=repeats).run()
+    assert not caplog.text
+    prices["teapot"] = 90
+    study_of(agent).run()
+    assert "has changed since the last run, in: env." in caplog.text
+
+
+def test_a_new_arm_shares_the_run_of_a_repeat_that_never_paused():
+    dice = random.Random(0)
+    agent = refunds().replace(model=Scripted(lambda messages: str(dice.random())))
+    for arms in {"yes": Approve()}, ARMS:
+        with ThreadPoolExecutor() as pool:
+            study = study_of(agent, arms=arms, score=lambda run: float(run.text)).run(executor=pool)
+    assert set(study.frames.samples.groupby(["task", "repeat"]).score.nunique()) == {1}
+    assert len(study.frames.samples) == 12
+
+
 def test_a_broken_scorer_stops_the_study_and_costs_no_run():
     clerk = Clerk()
     agent = clerked(clerk)
@@ -414,7 +444,7 @@ def test_an_interrupted_kernel_goes_on_where_it_stopped():
         kernel.close()
     assert stopped.error.startswith("KeyboardInterrupt")
     assert "application/vnd.jupyter.widget-view+json" in stopped.shown[0]  # the bar
-    assert (again.error, again.printed) == (None, str(REST))
+    assert (again.error, again.printed.splitlines()[-1]) == (None, str(REST))
 
 
 def test_the_recorded_study_reruns_with_no_server():

@@ -14,6 +14,7 @@ class Design(msgspec.Struct, frozen=True):
     arms: list[str]
     repeats: int
     parts: dict[str, str]
+    data: dict[str, str] = {}  # the same pieces, with the lists and dicts that they read
 
 
 class Sample(NamedTuple):

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from numbers import Real
+from types import SimpleNamespace
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -11,11 +13,14 @@ from msgspec.structs import replace
 from agentnb.core import pauses
 from agentnb.core.config import Config
 from agentnb.core.decisions import Decision
-from agentnb.core.digests import digest
+from agentnb.core.digests import digests
 from agentnb.core.errors import StudyChanged
 from agentnb.core.log.samples import Design, Sample
 from agentnb.core.pauses import Review
+from agentnb.core.text import is_secret_name
 from agentnb.core.together import each
+from agentnb.core.values.packing import to_bytes
+from agentnb.core.values.snapshot import repack
 from agentnb.notebook.agent import Agent
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.names import check_count, check_name
@@ -70,8 +75,8 @@ class Study(SavedStudy):
             key: agent if t.env is None else agent.replace(env=t.env)
             for key, t in self._tasks.items()
         }
-        self._scorers = self._scorers_now()
-        design = Design(list(named), list(arms), int(repeats), self._parts())
+        self._scorers = self._scorers_after = self._scorers_now()
+        design = Design(list(named), list(arms), int(repeats), digests(self._parts()))
         super().__init__(agent.store, check_name(name or "", "name"), design)
 
     def run(
@@ -106,15 +111,12 @@ class Study(SavedStudy):
         check_count(concurrency, "concurrency")
         if max_cost is not None:
             self._check_budget(max_cost)
-        # A constant that a tool reads may have changed since this object was made.
-        self._design, self._scorers = (
-            replace(self._design, parts=self._parts()),
-            self._scorers_now(),
-        )
-        runner = Runner(self._samples, self._scorers, concurrency, max_cost, executor)
-        self._samples.set_design(self._merged_design())
-        await awake(self._rescore(runner, concurrency))
-        await awake(runner.run(self._missing(), self._name, progress=progress))
+        with self._scoring():
+            runner = Runner(self._samples, self._scorers, concurrency, max_cost, executor)
+            self._take_design()
+            self._share_unpaused()
+            await awake(self._rescore(runner, concurrency))
+            await awake(runner.run(self._missing(), self._name, progress=progress))
         if lost := [sample.error for sample in self._stored() if sample.error]:
             _logger.warning(
                 "%d samples were lost; run() tries them again. One: %s", len(lost), lost[0]
@@ -125,11 +127,12 @@ class Study(SavedStudy):
 
     def _current(self) -> list[Sample]:
         self._merged_design()  # never show another study's samples as this one's
-        if any(map(self._is_stale, samples := self._stored())):
+        with self._scoring():
+            if not any(map(self._is_stale, samples := self._stored())):
+                return samples
             runner = Runner(self._samples, self._scorers, _CONCURRENCY)
             block(self._rescore(runner, _CONCURRENCY), "study.arun")
-            return self._stored()
-        return samples
+        return self._stored()
 
     def _config_for(self, task: str) -> Config:
         return self._agents[task]._config
@@ -138,9 +141,27 @@ class Study(SavedStudy):
         functions = {
             key: f for key, task in self._tasks.items() if (f := task.score or self._score)
         }
-        distinct = {id(f): f for f in functions.values()}
-        digests = {key: digest(f, with_data=True) for key, f in distinct.items()}
-        return {key: Scoring(f, digests[id(f)]) for key, f in functions.items()}
+        found = digests({str(id(f)): f for f in functions.values()}, with_data=True)
+        return {key: Scoring(f, found[str(id(f))]) for key, f in functions.items()}
+
+    @contextmanager
+    def _scoring(self) -> Iterator[None]:
+        """Notice a scorer's new constants, but not what it adds to its own log or cache."""
+        if (now := self._scorers_now()) != self._scorers_after:
+            self._scorers = now
+        try:
+            yield
+        finally:
+            self._scorers_after = self._scorers_now()
+
+    def _share_unpaused(self) -> None:
+        """A repeat that never paused counts the same in a new arm, so it is not run again."""
+        held = self._samples.all()
+        unpaused = {s[:2]: s for s in held.values() if not s.paused and s.error is None}
+        for place, sample in unpaused.items():
+            for arm in self._arms:
+                if (*place, arm) not in held:
+                    self._samples.put(sample._replace(arm=arm))
 
     def _is_stale(self, sample: Sample) -> bool:
         scoring = self._scorers.get(sample.task)
@@ -172,20 +193,32 @@ class Study(SavedStudy):
         agent, task, given = self._agents[name], self._tasks[name], self._given.get(name)
         return Repeat(self._name, name, number, agent, task, given, self._arms, self._then)
 
-    def _parts(self) -> dict[str, str]:
+    def _parts(self) -> dict[str, object]:
         config = self._agent._config
-        parts = {name: digest(part) for name, part in config._definition().items()}
-        parts |= {f"arm {label!r}": digest(arm) for label, arm in self._arms.items()}
-        parts |= {} if self._then is None else {"then": digest(self._then)}
+        parts = config._definition() | {"env": _env_of(config)}
+        parts |= {f"arm {label!r}": arm for label, arm in self._arms.items()}
+        parts |= {} if self._then is None else {"then": self._then}
         for name, task in self._tasks.items():
             first = config.seed_given(task.state).values if task.state else {}
             world = {slot: value.digest for slot, value in first.items()}
-            given = (run := self._given.get(name)) and repr((list(run.messages), run.state))
-            env = task.env is not None and self._config_for(name)._definition()["env"]
-            parts[f"task {name!r}"] = digest(
-                task.prompt, world, task.user, task.max_turns, given, env
-            )
+            given = (run := self._given.get(name)) and _content_of(run)
+            env = task.env is not None and _env_of(self._config_for(name))
+            parts[f"task {name!r}"] = task.prompt, world, task.user, task.max_turns, given, env
         return parts
+
+    def _take_design(self) -> None:
+        """A constant that a tool reads may have changed since this object was made."""
+        parts, stored = self._parts(), self._samples.design()
+        data, before = digests(parts, with_data=True), stored.data if stored else {}
+        self._design = replace(self._design, parts=digests(parts), data=before | data)
+        self._samples.set_design(self._merged_design())
+        changed = [name for name, part in data.items() if before.get(name, part) != part]
+        if changed and self._stored() and self._missing():
+            _logger.warning(
+                "A list, dict or table has changed since the last run, in: %s. Unless it is a log "
+                "or a cache, old and new samples differ: give the study another name=.",
+                ", ".join(changed),
+            )
 
     def _merged_design(self) -> Design:
         """New tasks, arms and repeats extend a study, and so does a `then` where there was none."""
@@ -217,6 +250,19 @@ class Study(SavedStudy):
                     f"{getattr(model, 'name', type(model).__name__)!r} "
                     "has no known price. Limit the study with repeats= instead."
                 )
+
+
+def _env_of(config: Config) -> object:
+    """As an object, whose lists and dicts are data that a run may change."""
+    if not isinstance(config.env, Mapping):
+        return config.env
+    return SimpleNamespace(**{str(k): v for k, v in config.env.items() if not is_secret_name(k)})
+
+
+def _content_of(run: Run) -> object:
+    """Not its repr, which cuts tables and orders sets differently in each process."""
+    said = [(m.role, m.text, [(c.name, c.args) for c in m.calls]) for m in run.messages]
+    return said, {slot: to_bytes(repack(value)) for slot, value in run._node.state.items()}
 
 
 def _models(config: Config) -> Iterator[Any]:
