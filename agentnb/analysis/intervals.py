@@ -105,12 +105,11 @@ def _skewed(
     """Student's interval, stretched towards a long tail that the sample may have missed."""
     mean, n = float(units.mean()), len(units)
     reaches = [-t, t]
-    if n > 2 and se > 0:
-        # Of the mean, and not of one unit.
+    if n > 3 and se > 0:  # the skew of three units is noise
         skew = float((((units - mean) / se) ** 3).sum()) / ((n - 1) * (n - 2) * n)
         reaches += [end + skew * (2 * t**2 + 1) / 6 for end in (-t, t)]  # Cornish and Fisher's
-        if is_positive:  # at least as skewed as a gamma distribution of this spread
-            reaches.append(t + 2 * se / mean * (2 * t**2 + 1) / 6)
+    if n > 2 and is_positive and mean > 0:  # as skewed as a gamma distribution of this spread
+        reaches.append(t + 2 * se / mean * (2 * t**2 + 1) / 6)
     return mean + min(reaches) * se, mean + max(reaches) * se
 
 
