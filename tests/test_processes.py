@@ -35,6 +35,7 @@ from agentnb import (
     step,
 )
 from agentnb.examples import DRAFT, review_panel
+from agentnb.process.mailbox import Mailbox
 
 SEEN = {"seen": Slot([], operator.add)}
 
@@ -456,3 +457,20 @@ def test_any_graph_is_drawn_with_every_step_and_names_stay_text(graph):
     page = Process([*process.steps, odd])._repr_html_()
     picture = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
     assert {"<b>", "<i>&", *(each.name for each in process.steps)} <= set(picture.itertext())
+
+
+def test_a_resume_does_not_read_the_earlier_events_again(monkeypatch):
+    read, deliver = [], Mailbox._deliver
+    monkeypatch.setattr(Mailbox, "_deliver", lambda *args: read.append(deliver(*args)))
+    run = Process([step("start", name="ask")(lambda: Ask("?", then="start"))]).run()
+    for _ in range(50):
+        run = run.resume(Reply("again"))
+    assert len(read) == 1 + 101  # the start, and each barrier
+
+
+def test_a_second_run_has_none_of_the_events_of_one_left_paused():
+    begin = step("start", name="begin")(lambda n: Emit(Event("a", n), Ask("?", then="b")))
+    conversation = Process([begin, noting(("a", "b"))], slots=SEEN).conversation()
+    conversation.send(1)
+    run = conversation.send(2).resume(Reply("x"))
+    assert (run.status, run.state["seen"]) == ("completed", [(2, "x")])

@@ -38,9 +38,13 @@ class ProcessLoop(Loop):
             self.config.warn_if_unheard(event)
 
     async def _rounds(self) -> Stop:
-        self._mail, limit = Mailbox(self.config.graph, self.log.node), self.config.timeout
-        self._deadline = time.monotonic() + (limit or math.inf) - self._mail.seconds
-        return await super()._rounds()
+        plan, branch = self.config, self.log.branch
+        self._mail = mail = plan.mailboxes.pop(branch, None) or Mailbox(plan.graph)
+        mail.read_to(self.log.node)
+        self._deadline = time.monotonic() + (plan.timeout or math.inf) - mail.seconds
+        if (stop := await super()._rounds()).pause:
+            plan.mailboxes[branch] = mail
+        return stop
 
     async def _next_batch(self) -> Stop | None:
         mail, plan = self._mail, self.config

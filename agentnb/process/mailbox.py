@@ -5,10 +5,8 @@ They are worked out from the log, so every barrier is a checkpoint of them, and 
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import takewhile
 
-from agentnb.core.log import travel
-from agentnb.core.log.entries import Answer, Asked, Barrier, Posted, Sent
+from agentnb.core.log.entries import Answer, Asked, Barrier, Posted, Sent, Turn
 from agentnb.core.log.nodes import Node, undone
 from agentnb.core.people import ask_user
 from agentnb.core.values.packing import Packed
@@ -19,19 +17,30 @@ Lane = deque[tuple[int, Packed]]  # each event's number, and its data
 
 
 class Mailbox:
-    def __init__(self, graph: Graph, node: Node) -> None:
-        self._graph, self._read = graph, travel.turn_opening(node)
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._read: Node | None = None
+        self._empty()
+
+    def _empty(self) -> None:
         self._inboxes: dict[Step, list[Lane]] = {}  # only those with something in them
         self.questions: list[Sent] = []
         self.ending: Sent | None = None
         self.count = 0  # of events so far
         self.seconds = 0.0  # in supersteps so far
-        self.read_to(node)
 
     def read_to(self, end: Node) -> None:
-        nodes = list(takewhile(lambda node: node.id != self._read.id, end.back()))[::-1]
+        """Go on from the last reading or, if that is not on the way, from the run's opening."""
+        nodes = []
+        for node in end.back():
+            if node is self._read:
+                break
+            nodes.append(node)
+            if type(node.entry) is Turn:
+                self._empty()
+                break
         self._read, void = end, undone(nodes)
-        for node in nodes:
+        for node in reversed(nodes):
             match entry := node.entry:
                 case Posted():
                     self._deliver([entry.event])

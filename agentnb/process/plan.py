@@ -1,16 +1,19 @@
 """A process's configuration, in the form that the engine reads."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from agentnb.core.config import Config, hint
 from agentnb.core.errors import UnheardEvent, UnstorableError
 from agentnb.core.log.entries import Sent, SentKind
+from agentnb.core.log.timeline import Branch
 from agentnb.core.text import clean, scrub, scrub_packed
 from agentnb.core.values.objects import Classes
 from agentnb.core.values.packing import pack
 from agentnb.process.graph import Graph
+from agentnb.process.mailbox import Mailbox
 from agentnb.process.signals import Ask, End, Event, Signal
 
 
@@ -23,6 +26,8 @@ class Plan(Config):
     timeout: float | None
     max_events: int | None
     auto_complete: bool = True
+    # Those of paused runs, so that a resume reads only what is new in the log.
+    mailboxes: WeakKeyDictionary[Branch, Mailbox] = field(default_factory=WeakKeyDictionary)
 
     def loop_class(self) -> Any:
         from agentnb.process.engine import ProcessLoop

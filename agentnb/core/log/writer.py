@@ -43,7 +43,7 @@ class Writer(Pen):
         self.was_stopped = False
         self._woken: asyncio.Future[None] | None = None
         self._waiting: list[Future[None]] = []  # for it to close
-        self._timeline, self._branch = timeline, branch
+        self._timeline, self.branch = timeline, branch
         self._next_id = branch.next_id
         self._pending: list[Node] = []
         self._task = asyncio.current_task()
@@ -60,7 +60,7 @@ class Writer(Pen):
 
     def commit(self) -> None:
         if self._pending:
-            self._timeline.commit(self._branch, self._pending)
+            self._timeline.commit(self.branch, self._pending)
             self._pending = []
 
     def stop(self) -> None:
@@ -105,7 +105,7 @@ class Writer(Pen):
     def close(self) -> None:
         with self._timeline.lock:
             self._task = None
-            self._branch.writers.remove(self)
+            self.branch.writers.remove(self)
         for closed in self._waiting:
             if closed.set_running_or_notify_cancel():
                 closed.set_result(None)
