@@ -4,12 +4,26 @@ import asyncio
 import operator
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from scenes import PATIENCE, python
+from scenes import PATIENCE, python, refunds
 
-from agentnb import Ask, Emit, End, Process, Reply, Retry, RunError, Slot, Store, UnheardEvent, step
+from agentnb import (
+    Approve,
+    Ask,
+    Emit,
+    End,
+    Process,
+    Reply,
+    Retry,
+    RunError,
+    Slot,
+    Store,
+    UnheardEvent,
+    step,
+)
 
 
 @step(on="item")
@@ -164,3 +178,21 @@ def test_a_killed_process_goes_on_with_the_events_that_it_had_accepted(path):
     handle = inbox(step("start", name="start")(lambda: None), store=path).attach("x")
     assert handle.pause.kind == "interrupted"
     assert handle.resume(Retry()).wait(PATIENCE).state["items"] == [7]
+
+
+@pytest.mark.parametrize(
+    ("spent", "status"), [("idle", "timeout"), ("in a step", "timeout"), ("paused", "completed")]
+)
+def test_the_timeout_counts_all_the_time_before_a_pause_and_none_in_it(spent, status, monkeypatch):
+    def spend(when):
+        if when == spent:
+            monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2000)
+
+    slow = step("job", name="slow")(lambda: spend("in a step"))
+    clerk = refunds().as_step("clerk", on="job", then="close")
+    handle = inbox(slow, clerk, timeout=1000).start(auto_complete=False)
+    spend("idle")
+    handle.send("job", "Refund it.")
+    handle.wait(PATIENCE)
+    spend("paused")
+    assert handle.resume(Approve()).wait(PATIENCE).status == status

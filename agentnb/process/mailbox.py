@@ -6,7 +6,7 @@ They are worked out from the log, so every barrier is a checkpoint of them, and 
 from collections import deque
 from collections.abc import Iterable
 
-from agentnb.core.log.entries import Answer, Asked, Barrier, Posted, Sent, Turn
+from agentnb.core.log.entries import Answer, Asked, Barrier, Hold, Posted, Resumed, Sent, Stop, Turn
 from agentnb.core.log.nodes import Node, undone
 from agentnb.core.people import ask_user
 from agentnb.core.values.packing import Packed
@@ -27,7 +27,8 @@ class Mailbox:
         self.questions: list[Sent] = []
         self.ending: Sent | None = None
         self.count = 0  # of events so far
-        self.seconds = 0.0  # in supersteps so far
+        self.seconds = 0.0  # running or idle so far
+        self._since = 0.0  # the time up to which they are counted
 
     def read_to(self, end: Node) -> None:
         """Go on from the last reading or, if that is not on the way, from the run's opening."""
@@ -44,11 +45,16 @@ class Mailbox:
             match entry := node.entry:
                 case Posted():
                     self._deliver([entry.event])
+                case Turn() | Resumed():
+                    self._since = entry.at or 0.0
+                case Stop() if entry.pause != "interrupted":  # a crash is dated when it is found
+                    if isinstance(node.parent.entry, Hold | Barrier):  # and not a rewind
+                        self._count_time(entry.at)
                 case Answer():
+                    self._count_time(entry.at)
                     self._hand_over(entry.calls)
                 case Barrier() if node.id not in void:
                     self.questions = []
-                    self.seconds += entry.seconds or 0.0
                     self._deliver(event for ending in entry.endings for event in ending.events)
 
     def due(self) -> list[Asked]:
@@ -85,6 +91,10 @@ class Mailbox:
             return free
         ready.sort(key=lambda step: self._graph.rank[step.name])
         return [min(ready, key=lambda step: len(feeders(step, surely=True).intersection(ready)))]
+
+    def _count_time(self, until: float | None) -> None:
+        if until is not None and until > self._since:
+            self.seconds, self._since = self.seconds + until - self._since, until
 
     def _deliver(self, events: Iterable[Sent]) -> None:
         for event in events:
