@@ -474,3 +474,30 @@ def test_a_second_run_has_none_of_the_events_of_one_left_paused():
     conversation.send(1)
     run = conversation.send(2).resume(Reply("x"))
     assert (run.status, run.state["seen"]) == ("completed", [(2, "x")])
+
+
+@pytest.mark.parametrize("others", [[], [step("word", name="count")(lambda renamed: None)]])
+def test_a_fork_whose_steps_cannot_take_the_waiting_superstep_fails(others):
+    held = counter(gate=pause_on("count")).run("a bb")
+    with pytest.raises(RunError, match="step 'count' must keep its name"):
+        held.fork(agent=Process([split, *others])).resume(Approve())
+
+
+def test_a_fork_reports_a_queued_event_that_its_steps_do_not_hear():
+    fork = counter().run("a bb").fork(agent=Process([check]))
+    with pytest.warns(UnheardEvent) as caught:
+        fork.resume(Reply("yes"))
+    assert ["'answer'" in str(each.message) for each in caught] == [True]
+
+
+def test_a_join_renamed_in_a_fork_takes_only_what_was_still_half_joined():
+    begin = emitting(Event("a", 1), Event("b", 2), Event("a", 3), Event("later"))
+    steps = begin, step("later", name="ask")(lambda: Ask("?", then="b"))
+    paused = Process([*steps, noting(("a", "b"))], slots=SEEN).run()
+    renamed = Process([*steps, noting(("a", "b"), name="new")], slots=SEEN)
+    assert paused.fork(agent=renamed).resume(Reply("x")).state["seen"] == [(1, 2), (3, "x")]
+
+
+def test_a_run_that_no_step_starts_is_reported():
+    with pytest.warns(UnheardEvent, match="'start'"):
+        Process([count]).run()

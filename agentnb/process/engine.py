@@ -33,7 +33,7 @@ class ProcessLoop(Loop):
     def open(self, message: Any, owner: int = 0) -> None:
         event = self.config.stored(Event(START, message))
         super().open("" if message is None else result_text(unpack(event.data))[:2000], owner)
-        if event.heard or message is not None:
+        if event.heard or message is not None or self.config.auto_complete:
             self.log.add(Posted(event, time.time()))
             self.config.warn_if_unheard(event)
 
@@ -49,6 +49,8 @@ class ProcessLoop(Loop):
     async def _next_batch(self) -> Stop | None:
         mail, plan = self._mail, self.config
         mail.read_to(self.log.node)
+        while mail.orphans:
+            plan.warn_if_unheard(replace(mail.orphans.pop(), heard=False))
         if mail.ending:
             return Stop(Status.COMPLETED, time.time(), text=mail.ending.text)
         if time.monotonic() >= self._deadline:
@@ -92,6 +94,7 @@ class ProcessLoop(Loop):
 
     async def _map_and_fold(self, batch: Batch) -> None:
         if batch.calls[0].name != ask_user.name:
+            _refuse_misfits(batch)
             return await super()._map_and_fold(batch)
         self._mail.read_to(self.log.node)
         closed = batches.close(batch, "")
@@ -100,6 +103,16 @@ class ProcessLoop(Loop):
         self._commit_barrier()
         self.setting.emit(events.BarrierPassed, batch.round)
         return None
+
+
+def _refuse_misfits(batch: Batch) -> None:
+    """An agent would hand these back to its model. Here their events would be lost."""
+    for position, verdict in batch.verdicts.items():
+        if verdict.problem and verdict.decision == "approve" and position not in batch.endings:
+            raise ValueError(
+                f"This superstep had begun, so step {batch.calls[position].name!r} must keep its "
+                f"name and its parameters' names. {verdict.problem}"
+            )
 
 
 def _with_answer(ending: Ending, question: Sent) -> Ending:

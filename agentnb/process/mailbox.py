@@ -25,6 +25,7 @@ class Mailbox:
     def _empty(self) -> None:
         self._inboxes: dict[Step, list[Lane]] = {}  # only those with something in them
         self.questions: list[Sent] = []
+        self.orphans: list[Sent] = []  # queued for a step that this graph lacks, as in a fork
         self.ending: Sent | None = None
         self.count = 0  # of events so far
         self.seconds = 0.0  # running or idle so far
@@ -104,6 +105,8 @@ class Mailbox:
                 self.ending = self.ending or event
             else:
                 self.count += 1
+                if event.heard and event.name not in self._graph.listeners:
+                    self.orphans.append(event)
                 for step, lane in self._graph.listeners.get(event.name, ()):
                     if step not in self._inboxes:
                         self._inboxes[step] = [deque() for _ in range(step.lanes)]
@@ -113,15 +116,10 @@ class Mailbox:
         """Remove what a superstep took. A fork's steps may not be the ones that took it."""
         if not calls or calls[0].name == ask_user.name:
             return
-        for call in calls:
-            step = self._graph.steps.get(call.name)
-            if step and step.gather:
-                self._inboxes.pop(step, None)
-            elif step and step.is_join and all(lanes := self._inboxes.get(step, [deque()])):
+        self.orphans, names = [], {call.name for call in calls}
+        for step, lanes in list(self._inboxes.items()):
+            while not step.gather and all(lanes):
                 for lane in lanes:
                     lane.popleft()
-        self._inboxes = {
-            step: lanes
-            for step, lanes in self._inboxes.items()
-            if any(lanes) and (step.gather or step.is_join)
-        }
+            if not any(lanes) or (step.gather and step.name in names):
+                del self._inboxes[step]
