@@ -501,3 +501,14 @@ def test_a_join_renamed_in_a_fork_takes_only_what_was_still_half_joined():
 def test_a_run_that_no_step_starts_is_reported():
     with pytest.warns(UnheardEvent, match="'start'"):
         Process([count]).run()
+
+
+def test_a_handler_that_feeds_a_gather_does_not_upset_the_order_of_gathers():
+    fallback = step(name="fallback", emits="part")(lambda: Event("part", 0))
+    begin = emitting(Event("sum", 1), Event("part", 2))
+    assert seen(begin, total, subtotal, fallback, on_error=fallback) == [[1, 2]]
+
+
+def test_a_parameter_named_after_an_event_gets_it_whatever_the_others_are_called():
+    join = step(("a", "b"), name="join")(lambda b, other: Emit(writes={"seen": [b, other]}))
+    assert seen(emitting(Event("a", "A"), Event("b", "B")), join) == ["B", "A"]

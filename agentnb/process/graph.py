@@ -43,13 +43,13 @@ class Graph:
     def feeders(self, step: Step, *, surely: bool = False) -> set[Step]:
         """The other steps whose events could reach this one, by any path.
 
-        Unless `surely`, that includes those whose events are not known.
+        Unless `surely`, that includes those whose events are not known, and paths by a failure.
         """
         if (step, surely) not in self._feeders:
             found = {step, *(s for s in self.steps.values() if s.outputs.is_open and not surely)}
             pending = list(found)
             for later in pending:  # grows as it goes
-                names = [*later.on, *[FAILURE] * (later is self.handler)]
+                names = [*later.on, *[FAILURE] * (later is self.handler and not surely)]
                 new = {earlier for name in names for earlier in self._emitters[name]} - found
                 found |= new
                 pending += new

@@ -71,10 +71,11 @@ class Step:
         return len(self.on) if self.is_join or len(self.inputs) > 1 else 1
 
     def arguments(self, taken: list[Packed]) -> Packed:
-        """Deal out what was taken from each lane: by name if the names match, or else in order."""
+        """Deal out what was taken from each lane: by name where one matches, the rest in order."""
         if len(self.inputs) < 2:
             return dict.fromkeys(self.inputs, taken[0] if len(taken) == 1 else ["tuple", taken])
-        names = self.on if set(self.on) == set(self.inputs) else self.inputs
+        rest = (name for name in self.inputs if name not in self.on)
+        names = [event if event in self.inputs else next(rest) for event in self.on]
         return dict(zip(names, taken, strict=True))
 
     def tool(self, classes: Classes) -> Tool:
