@@ -24,6 +24,7 @@ from agentnb import (
     UnheardEvent,
     step,
 )
+from agentnb.core.events import BarrierPassed
 
 
 @step(on="item")
@@ -196,3 +197,21 @@ def test_the_timeout_counts_all_the_time_before_a_pause_and_none_in_it(spent, st
     handle.wait(PATIENCE)
     spend("paused")
     assert handle.resume(Approve()).wait(PATIENCE).status == status
+
+
+def test_an_event_sent_at_a_failed_barrier_does_not_cost_the_retry_its_step():
+    divisor, accepted, started = [0], [], threading.Event()
+
+    def feed(event):
+        if isinstance(event, BarrierPassed) and not divisor[0]:
+            accepted.append(handle.send("item", "sent"))
+
+    divide = step("start", name="f")(
+        lambda: started.wait(PATIENCE) and Event("item", 1 / divisor[0])
+    )
+    handle = inbox(divide, on_event=feed).start()
+    started.set()
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        handle.wait(PATIENCE)
+    divisor[0] = 2
+    assert (handle.resume(Retry()).wait(PATIENCE).state["items"], accepted) == ([0.5], [False])

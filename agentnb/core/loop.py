@@ -41,6 +41,7 @@ class Loop:
         self.config, self.log, self.setting = config, log, setting.of(config)
         self._started: set[int] = set()  # sub-agents, since the batch was last entered
         self._model_raised: list[Exception] = []
+        self._failed_round: int | None = None  # its barrier is announced with the turn's end
 
     async def _rounds(self) -> Stop:
         while True:
@@ -130,12 +131,12 @@ class Loop:
         failure = await batches.run_batch(
             self.config, self.log, batch, self._job, observe, bool(setting.pause_on_env)
         )
-        if failure is None:  # else it is committed with the turn's end, so that it stays retryable
-            self._commit_barrier()
+        if failure is not None:  # the turn's end must come next in the log, or it is not retryable
+            self._failed_round = batch.round
+            raise failure
+        self._commit_barrier()
         if self.log.node.batch is None:
             setting.emit(events.BarrierPassed, batch.round)
-        if failure is not None:
-            raise failure
 
     def _commit_barrier(self) -> None:
         self.log.commit()
@@ -180,6 +181,8 @@ class Loop:
     def _stop(self, stop: Stop) -> Node:
         node = self._end(stop, _WHY_CLOSED.get(stop.status, "a filter ended the turn."))
         self.log.commit()
+        if self._failed_round is not None:
+            self.setting.emit(events.BarrierPassed, self._failed_round)
         if stop.pause is None:
             self.setting.emit(events.TurnEnded, stop.status)
         else:
