@@ -15,6 +15,7 @@ from agentnb import (
     Ask,
     Emit,
     End,
+    Event,
     Process,
     Reply,
     Retry,
@@ -215,3 +216,14 @@ def test_an_event_sent_at_a_failed_barrier_does_not_cost_the_retry_its_step():
         handle.wait(PATIENCE)
     divisor[0] = 2
     assert (handle.resume(Retry()).wait(PATIENCE).state["items"], accepted) == ([0.5], [False])
+
+
+def test_an_attached_handle_also_refuses_to_block_the_loop_that_runs_the_process():
+    async def main():
+        process = inbox()
+        handle = await process.astart(auto_complete=False, id="x")
+        with pytest.raises(RuntimeError, match="await handle"):
+            process.attach("x").wait(0.01)
+        return await handle.astop()
+
+    assert asyncio.run(main()).status == "cancelled"

@@ -172,7 +172,8 @@ class ProcessHandle:
         return True
 
     def _refuse_to_starve(self, twin: str) -> None:
-        if self._task and not self._task.done() and would_starve(self._task.get_loop()):
+        _, writer = self._standing()
+        if writer and (loop := writer.loop) and would_starve(loop):
             raise RuntimeError(
                 f"The process runs on the event loop that this call would block. Use `{twin}`."
             )

@@ -65,8 +65,13 @@ class Writer(Pen):
 
     def stop(self) -> None:
         """Cancel the turn, from any thread."""
-        if task := self._task:
-            task.get_loop().call_soon_threadsafe(self._cancel)
+        if loop := self.loop:
+            loop.call_soon_threadsafe(self._cancel)
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop | None:
+        """Where the turn runs, until it is over."""
+        return task.get_loop() if (task := self._task) else None
 
     @property
     def is_idle(self) -> bool:
@@ -80,9 +85,9 @@ class Writer(Pen):
 
     def interject(self, entry: Entry) -> bool:
         """Commit an entry between the turn's own, from any thread. False if the turn is over."""
-        if (task := self._task) is None:
+        if (loop := self.loop) is None:
             return False
-        if asyncio._get_running_loop() is (loop := task.get_loop()):
+        if asyncio._get_running_loop() is loop:
             self.add(entry)
             self.commit()
             if self._woken and not self._woken.done():
