@@ -6,8 +6,10 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from kernels import Kernel
 from scenes import PATIENCE, python, refunds
 
 from agentnb import (
@@ -227,3 +229,14 @@ def test_an_attached_handle_also_refuses_to_block_the_loop_that_runs_the_process
         return await handle.astop()
 
     assert asyncio.run(main()).status == "cancelled"
+
+
+@pytest.mark.parametrize("waiting", ["handle.wait()", "await handle"])
+def test_a_kernel_interrupt_ends_the_wait_and_not_the_process(waiting):
+    with closing(Kernel()) as kernel:
+        kernel.run_all(
+            "from test_process_handle import inbox\nhandle = inbox().start(auto_complete=False)"
+        )
+        assert kernel.interrupt(f"print(1, flush=True)\n{waiting}").error
+        (after,) = kernel.run_all("print(handle.send('close'), handle.wait().text)")
+        assert after.printed == "True Closed.\n"

@@ -18,7 +18,7 @@ from agentnb.core.pauses import Review
 from agentnb.core.records import Status
 from agentnb.core.state import expose
 from agentnb.core.turns import Turns
-from agentnb.notebook.bridge import block, would_starve
+from agentnb.notebook.bridge import awake, block, would_starve
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.run import Run, Waiting
 from agentnb.process.plan import Plan
@@ -127,7 +127,7 @@ class ProcessHandle:
             await writer.wait_closed()
 
     def __await__(self) -> Generator[Any, None, Run]:
-        return self._wait(None).__await__()
+        return awake(self._wait(None)).__await__()
 
     def __repr__(self) -> str:
         return f"<ProcessHandle {self._conversation.label!r}: {self.status}>"
