@@ -27,7 +27,7 @@ from agentnb import (
     UnheardEvent,
     step,
 )
-from agentnb.core.events import BarrierPassed
+from agentnb.core.events import BarrierPassed, TurnEnded
 
 
 @step(on="item")
@@ -240,3 +240,23 @@ def test_a_kernel_interrupt_ends_the_wait_and_not_the_process(waiting):
         assert kernel.interrupt(f"print(1, flush=True)\n{waiting}").error
         (after,) = kernel.run_all("print(handle.send('close'), handle.wait().text)")
         assert after.printed == "True Closed.\n"
+
+
+def test_an_await_from_another_loop_raises_a_failure_that_was_stored_a_moment_ago():
+    started, ended, release = threading.Event(), threading.Event(), threading.Event()
+
+    def linger(event):
+        if isinstance(event, TurnEnded):
+            ended.set()
+            release.wait(PATIENCE)
+
+    async def main():
+        asyncio.get_running_loop().call_soon(release.set)
+        await handle
+
+    broken = step("start", name="f")(lambda: started.wait(PATIENCE) / 0)
+    handle = inbox(broken, on_event=linger).start()
+    started.set()
+    assert ended.wait(PATIENCE)
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        asyncio.run(main())

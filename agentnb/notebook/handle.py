@@ -135,14 +135,18 @@ class ProcessHandle:
     async def _wait(self, seconds: float | None) -> Run:
         try:
             async with asyncio.timeout(seconds):
+                task = self._task
                 while (standing := self._standing())[0].owner is not None:
+                    task = self._task
                     await (
                         standing[1].wait_closed() if standing[1] else asyncio.sleep(POLL_SECONDS)
                     )
+                while task and not task.done():  # on another loop, and about to return its error
+                    await asyncio.sleep(0.001)
         except TimeoutError:
             raise TimeoutError(f"The process is still {self.status} after {seconds:g} s.") from None
-        if self._task and self._task.done() and not self._task.cancelled():
-            stopped = self._task.result()  # raises if the store failed
+        if task and not task.cancelled():
+            stopped = task.result()  # raises if the store failed
             if stopped.node.id == standing[0].id:
                 return Run._or_raise(self._conversation, stopped)
         return Run(self._conversation, standing[0])
