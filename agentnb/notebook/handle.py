@@ -141,8 +141,9 @@ class ProcessHandle:
                     await (
                         standing[1].wait_closed() if standing[1] else asyncio.sleep(POLL_SECONDS)
                     )
-                while task and not task.done():  # on another loop, and about to return its error
-                    await asyncio.sleep(0.001)
+                if task and not task.done():  # on another loop, and about to return its error
+                    done = asyncio.run_coroutine_threadsafe(asyncio.wait([task]), task.get_loop())
+                    await asyncio.wrap_future(done)
         except TimeoutError:
             raise TimeoutError(f"The process is still {self.status} after {seconds:g} s.") from None
         if task and not task.cancelled():
