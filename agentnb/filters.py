@@ -11,6 +11,7 @@ from inspect import isawaitable, iscoroutinefunction
 from typing import Any, Protocol
 
 from agentnb.core import threads
+from agentnb.core.history import as_history
 from agentnb.core.onions import (
     Filter,
     Next,
@@ -79,8 +80,7 @@ def window(size: int) -> Filter:
         messages = request.messages
         kept = _tail(messages, size)
         if len(kept) < len(messages) and all(message.role != "user" for message in kept):
-            asked = [next((m for m in reversed(messages) if m.role == "user"), None)]
-            kept = [*filter(None, asked), *_tail(messages, size - 1)]
+            kept = [*filter(None, [as_history(messages).prompt]), *_tail(messages, size - 1)]
         return await call_next(replace(request, messages=tuple(kept)))
 
     return chat_filter(windowed)

@@ -215,10 +215,10 @@ def cold_runs(n, do):
     return lambda: Store("cold.db").frames.runs
 
 
-@case("Rewinding each of n rounds", 200)
+@case("100 rewinds in a turn of n rounds", 200)
 def rewind(n, do):
     run = agent_of(rounds=n).run("Go.")
-    return lambda: [run.rewind(round) for round in range(n)]
+    return lambda: [run.rewind(n * step // 100) for step in range(100)]
 
 
 @case("save, and prune, n branches", 500)
@@ -358,7 +358,7 @@ def drawn(x):
         ask["tree"](),
         ask["turns"](point, 2),
         ask["pause"](point),
-        ask["compare"](ask["group"](point)),
+        (group := ask["group"](point)) and ask["compare"](group),
     )
     return view._static(), msgspec.json.encode(found)
 

@@ -55,3 +55,20 @@ class Kernel:
                     cell.shown.append(content["data"])
                 case "status" if content["execution_state"] == "idle":
                     self.finished.add(id)
+
+
+# `churn(n)` builds, runs, shows and drops n agents. It prints MB, objects, threads and open files.
+CHURN = """
+import gc, psutil, tempfile, threading
+from scenes import refunds
+from agentnb import Approve, Reject
+folder = tempfile.TemporaryDirectory()
+def churn(count):
+    for _ in range(count):
+        agent = refunds(store=tempfile.mkdtemp(dir=folder.name) + "/store.db")
+        arms = agent.run("Go.").compare(yes=Approve(), no=Reject())
+        display(arms)
+    gc.collect()
+    me = psutil.Process()
+    print(me.memory_info().rss >> 20, len(gc.get_objects()), threading.active_count(), me.num_fds())
+"""

@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from scenes import refunds
+from scenes import batches, refunds
 
-from agentnb import Approve, Pause, Reject, Store
+from agentnb import Agent, Approve, Pause, Reject, Reply, Store, ask_user
 from agentnb.models import Recorded, Scripted, call
 
 YES_NO = {"yes": Approve(), "no": Reject()}
@@ -109,3 +109,13 @@ def test_what_mattered_needs_a_finished_run_and_an_agent():
     with pytest.raises(ValueError, match="has no agent"):
         store.conversations[0].last.what_mattered(profit)
     assert len(store.conversations) == 1
+
+
+def test_the_other_way_to_answer_a_question_is_not_to():
+    run = (
+        Agent(batches(call("ask_user", question="Well?")), [ask_user])
+        .run("Go.")
+        .resume(Reply("Yes."))
+    )
+    table = run.what_mattered(lambda run: "Yes." in run.text, repeats=2)
+    assert table[["other", "effect"]].to_numpy().tolist() == [["Reject()", -1]]

@@ -1,7 +1,8 @@
 """Where two states differ, path by path."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import compress, count, zip_longest
+from operator import is_not
 from typing import Any, NamedTuple
 
 from agentnb.core.values.frozen import FrozenDict, FrozenList
@@ -25,10 +26,16 @@ def differences(*values: Held, path: tuple[Any, ...] = ()) -> Iterator[Differenc
         for key in dict.fromkeys(key for part in parts for key in part):
             yield from differences(*(part.get(key, MISSING) for part in parts), path=(*path, key))
     elif kinds == {FrozenList}:
-        for index, items in enumerate(zip_longest(*parts, fillvalue=MISSING)):
+        start = min(_shared_start(parts[0], other) for other in parts[1:])
+        rows = zip_longest(*(part[start:] for part in parts), fillvalue=MISSING)
+        for index, items in enumerate(rows, start):
             yield from differences(*items, path=(*path, index))
     elif len(kinds) > 1 or not all(_equal(value, first) for value in values):
         yield Difference(path, values)
+
+
+def _shared_start(one: list[Held], other: list[Held]) -> int:
+    return next(compress(count(), map(is_not, one, other)), min(len(one), len(other)))
 
 
 def _equal(one: Held, other: Held) -> bool:

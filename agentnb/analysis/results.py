@@ -29,7 +29,7 @@ def frame(samples: Sequence[Sample]) -> pd.DataFrame:
 
 def summary(samples: Sequence[Sample], arms: Sequence[str]) -> pd.DataFrame:
     """One row for each arm, over the repeats in which every arm has a score."""
-    scores, paused, dropped = _paired(samples, arms)
+    scores, paused, dropped = by_repeat(samples, arms)
     rows = []
     for arm in arms:
         found = estimate(
@@ -46,7 +46,7 @@ def effect(samples: Sequence[Sample], arms: Sequence[str], arm: str, versus: str
             raise ValueError(f"No arm is labelled {name!r}. {hint(name, arms)}")
     if arm == versus:
         raise ValueError("An effect is the difference between two arms. Name two.")
-    scores, paused, dropped = _paired(samples, [arm, versus])
+    scores, paused, dropped = by_repeat(samples, [arm, versus])
     if not paused:
         why = f"All {dropped} repeats were lost" if dropped and scores.empty else "No repeat paused"
         raise ValueError(
@@ -56,7 +56,7 @@ def effect(samples: Sequence[Sample], arms: Sequence[str], arm: str, versus: str
     return estimate(list(differences), list(tasks), list(scores.to_numpy().flat), paired=True)
 
 
-def _paired(samples: Sequence[Sample], arms: Sequence[str]) -> tuple[pd.DataFrame, int, int]:
+def by_repeat(samples: Sequence[Sample], arms: Sequence[str]) -> tuple[pd.DataFrame, int, int]:
     """Scores by repeat and arm, how many of those repeats paused, and how many others were lost."""
     if not samples:
         raise ValueError("The study has no samples yet. Call run() first.")

@@ -10,10 +10,10 @@ from agentnb.core.log.entries import Answer, Barrier, Ending, Gated, Posted, Sen
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.rows import first_id
 from agentnb.core.records import Status, Usage, read_mapping
-from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList
 from agentnb.core.values.packing import Packed, unpack
 from agentnb.core.values.patches import MISSING
-from agentnb.core.values.snapshot import hand_out, hand_out_each
+from agentnb.core.values.snapshot import Held, hand_out, hand_out_each
 
 Moment = NewType("Moment", float)  # seconds since the epoch
 
@@ -160,10 +160,15 @@ def batches(scope: Scope) -> Iterator[BatchRow]:
 
 
 def writes(scope: Scope) -> Iterator[WriteRow]:
+    latest: dict[str, tuple[Held, Any]] = {}  # a row's `after` is the next one's `before`
     for node, batch, barrier, snapshot in _folds(scope):
         for write in folded(barrier, snapshot):
-            held = write.value, write.before, write.after
-            value, before, after = (None if v is MISSING else hand_out(v) for v in held)
+            held, copy = latest.get(write.slot, (MISSING, None))
+            before = (
+                copy if held is write.before and type(held) is FrozenList else _cell(write.before)
+            )
+            value, after = _cell(write.value), _cell(write.after)
+            latest[write.slot] = write.after, after
             yield WriteRow(
                 *(node.turn, batch_name(batch), batch.round, write.position),
                 *(batch.calls[write.position].name, write.slot),
@@ -259,6 +264,10 @@ def run(end: Node) -> RunRow:
 
 def _sent(event: Sent) -> tuple[str, str | None, Any, str | None, bool]:
     return event.kind, event.name or None, unpack(event.data), event.text or None, event.heard
+
+
+def _cell(value: Held) -> Any:
+    return None if value is MISSING else hand_out(value)
 
 
 def _args(packed: Packed) -> FrozenDict:

@@ -1,9 +1,9 @@
 """Which part of the tree a set of frames covers."""
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
+from agentnb.core.bulk import in_bulk
 from agentnb.core.log import travel
 from agentnb.core.log.entries import Nested, Stop
 from agentnb.core.log.nodes import ROOT, Batch, Node, undone
@@ -28,7 +28,7 @@ class Scope(NamedTuple):
 
 def since(branch: Branch, start: Node, end: Node) -> Scope:
     """What came after `start`, up to and including `end`."""
-    nodes = list(takewhile(lambda node: node.id != start.id, end.back()))[::-1]
+    nodes = end.since(start)
     ends = {node.turn: node for node in nodes if type(node.entry) is Stop}
     if end.owner is not None:
         ends.pop(end.turn, None)  # it is running again
@@ -77,6 +77,7 @@ def batch_name(batch: Batch) -> str:
     return "b{}-{}".format(*split_id(batch.id))
 
 
+@in_bulk()
 def shared_once(heads: Iterable[tuple[Branch, Node]], after: Node = ROOT) -> list[Scope]:
     """Give each entry since `after` to the first conversation whose history has it."""
     scopes, seen, ended = [], {after.id}, set[int]()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from agentnb.analysis import rows
 from agentnb.analysis.scopes import Scope, with_sub_agents
+from agentnb.core.bulk import in_bulk
 
 FRAMES: dict[str, tuple[type, Callable[[Scope], Iterable[Any]]]] = {
     "calls": (rows.CallRow, rows.calls),
@@ -32,6 +33,7 @@ _DTYPES: dict[Any, Any] = {
 }
 
 
+@in_bulk()
 def build(name: str, scopes: Sequence[Scope]) -> pd.DataFrame:
     row_type, read = FRAMES[name]
     types = {"conversation": str, "branch": str, **row_type.__annotations__}

@@ -1,11 +1,10 @@
 """One turn, laid out round by round: the request, the verdicts, the calls and the fold."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agentnb.analysis.folds import WAITING, Write, folded, so_far
-from agentnb.analysis.scopes import since
 from agentnb.analysis.subject import Place
 from agentnb.core.log import travel
 from agentnb.core.log.entries import (
@@ -25,7 +24,6 @@ from agentnb.core.log.entries import (
 )
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.log.writer import Pen
-from agentnb.core.values.snapshot import Held
 from agentnb.process.graph import START
 
 
@@ -54,9 +52,8 @@ class Round:
     lanes: list[Lane] = field(default_factory=list)
     waited: float = 0.0  # for a gate or a person, between the reply and the batch
     seconds: float | None = None  # from the batch's start to its barrier
-    snapshot: Mapping[str, Held] = field(default_factory=dict)
-    writes: list[Write] = field(default_factory=list)
     barrier: Barrier | None = None  # closed, or as far as it came before it was held
+    reached: Node | None = None  # where that was recorded
     said: list[str] = field(default_factory=list)  # what filters told the model before the request
     posted: list[Sent] = field(default_factory=list)  # sent to a process since the round before
 
@@ -84,8 +81,8 @@ def turn_at(place: Place) -> TurnLayout:
 def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
     before = travel.turn_start(place.node)
     turn = TurnLayout(place.node.turn, None, [], place.node, before)
-    state, said = before.state, list[str]()
-    for node in since(place.branch, before, place.node).nodes:
+    said = list[str]()
+    for node in place.node.since(before):
         match entry := node.entry:
             case Turn():
                 turn.text = entry.text
@@ -110,21 +107,32 @@ def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
             case Gated():
                 _gate(turn.rounds[-1], node, entry)
             case Barrier():
-                _close(turn.rounds[-1], node, entry, state)
+                _close(turn.rounds[-1], node, entry)
             case Hold() if node.batch:
-                _close(turn.rounds[-1], node, so_far(node.batch), state)
+                _close(turn.rounds[-1], node, so_far(node.batch))
                 for position, ending in entry.delegated.items():
                     lane = turn.rounds[-1].lanes[position]
                     lane.start, lane.seconds = ending.start, ending.seconds
             case Nested() | Resumed() if node.batch:
                 turn.rounds[-1].node, turn.rounds[-1].batch = node, node.batch
-        state = node.state_given(state)
     for round in turn.rounds:
         for position, child in round.batch.children.items() if round.batch else ():
             round.lanes[position].child = _lay_out(Place(place.branch, child), None)
     if pen is not None and not getattr(pen, "is_idle", False):
         _add_running(turn, pen)
     return turn
+
+
+def with_writes(turn: TurnLayout) -> Iterator[tuple[Round, list[Write]]]:
+    """One round at a time, so that not every version of a large slot is in memory at once."""
+    at, state = turn.before, turn.before.state
+    for round in turn.rounds:
+        if round.barrier is None or round.reached is None:
+            yield round, []
+            continue
+        for node in round.reached.parent.since(at):
+            at, state = node, node.state_given(state)
+        yield round, list(folded(round.barrier, state))
 
 
 def turns_before(place: Place) -> Iterator[Place]:
@@ -143,9 +151,9 @@ def _gate(round: Round, node: Node, gated: Gated) -> None:
     round.waited += max((v.waited or 0 for v in asked if v.by == "reviewer"), default=0)
 
 
-def _close(round: Round, node: Node, barrier: Barrier, snapshot: Mapping[str, Held]) -> None:
-    round.node, round.seconds, round.snapshot = node, barrier.seconds, snapshot
-    round.writes, round.barrier = list(folded(barrier, snapshot)), barrier
+def _close(round: Round, node: Node, barrier: Barrier) -> None:
+    round.node = round.reached = node
+    round.barrier, round.seconds = barrier, barrier.seconds
     for lane, ending in zip(round.lanes, barrier.endings, strict=True):
         if ending is not WAITING:
             lane.outcome, lane.start, lane.seconds = ending.outcome, ending.start, ending.seconds

@@ -17,7 +17,7 @@ class History(Sequence[Message]):
     appends to that list; a second, which is a fork, starts a list of its own on top of it.
     """
 
-    __slots__ = ("_below", "_items", "_length", "_offset", "replies")
+    __slots__ = ("_below", "_items", "_length", "_offset", "prompt", "replies")
 
     def __init__(self, messages: Iterable[Message] = ()) -> None:
         self._below: History | None = None
@@ -25,10 +25,14 @@ class History(Sequence[Message]):
         self._offset = 0
         self._length = len(self._items)
         self.replies = sum(message.role == "assistant" for message in self._items)
+        self.prompt = next(
+            (m for m in reversed(self._items) if m.role == "user"), None
+        )  # the latest
 
     def _plus(self, messages: Sequence[Message], replies: int = 0) -> "History":
         longer = object.__new__(History)
         longer._length, longer.replies = self._length + len(messages), self.replies + replies
+        longer.prompt = messages[0] if messages[0].role == "user" else self.prompt  # it comes alone
         with _growing:
             if self._length and self._offset + len(self._items) == self._length:
                 self._items += messages
@@ -87,3 +91,8 @@ class History(Sequence[Message]):
         if self._length > 20:
             lines.insert(0, f"... {self._length - 20:,} earlier messages")
         return "[" + ",\n ".join(lines) + "]"
+
+
+def as_history(messages: Sequence[Message]) -> History:
+    """A filter may have put another sequence in its place."""
+    return messages if isinstance(messages, History) else History(messages)

@@ -1,5 +1,6 @@
 """Slots, and the fold that turns a batch's writes into the next state."""
 
+import operator
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,11 +12,11 @@ from typing import Any, Literal, NamedTuple
 from agentnb.core.errors import UnstorableError, WriteConflict
 from agentnb.core.log.entries import Initial, Step
 from agentnb.core.values.drafts import diff_draft
-from agentnb.core.values.frozen import EMPTY, FrozenDict
+from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList
 from agentnb.core.values.merging import Claims
 from agentnb.core.values.objects import Classes, classes_in
 from agentnb.core.values.packing import is_text, pack, to_bytes
-from agentnb.core.values.patches import MISSING, Patch, apply, diff
+from agentnb.core.values.patches import MISSING, Patch, appending, apply, diff
 from agentnb.core.values.snapshot import Held, hand_out, hand_out_each
 
 
@@ -60,6 +61,7 @@ class Slot:
 
 Slots = Mapping[str, Slot]
 _UNDECLARED = Slot()
+_FEW = 8
 
 
 def fold(
@@ -124,6 +126,8 @@ def fold_steps(
 
 def _reduce(slot: Slot, old: Held, value: Held, where: str) -> Patch:
     assert slot.reduce is not None
+    if slot.reduce is operator.add and old and type(old) is type(value) is FrozenList:
+        return appending(old, value)
     try:
         new = slot.reduce(hand_out(old, slot.classes), hand_out(value, slot.classes))
         return diff(old, new, slot.classes)
@@ -141,8 +145,10 @@ def describe(
     patches = {}
     for name, value in writes.items():
         try:
-            old, classes = snapshot.get(name, MISSING), classes_of(slots, name)
-            patches[name] = diff_draft(old, value, classes)
+            old, slot = snapshot.get(name, MISSING), slots.get(name, _UNDECLARED)
+            # A few items for a reducer are no new version of a long slot, so it is not searched.
+            is_few = slot.reduce and type(value) is list and len(value) <= _FEW
+            patches[name] = diff_draft(MISSING if is_few else old, value, slot.classes)
         except UnstorableError as error:
             raise UnstorableError(f"Cannot write to slot {name!r}. {error}") from None
     return patches

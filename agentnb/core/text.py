@@ -16,6 +16,7 @@ _SECRET_NAME = re.compile(
     r"(api_?key|(^|[^a-z])(key|pat)|token|secret|passw(or)?d|credentials?)$", re.IGNORECASE
 )
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and occur in ordinary text
+_HIDDEN = "[redacted]"
 _ENGINE = str(Path(__file__).parent)
 
 
@@ -68,9 +69,12 @@ def failure_texts(error: BaseException, secrets: Iterable[str]) -> tuple[str, st
 
 def scrub_packed(packed: Any, secrets: Iterable[str]) -> Any:
     if isinstance(packed, dict):
-        return {key: scrub_packed(item, secrets) for key, item in packed.items()}
+        return {scrub(key, secrets): scrub_packed(item, secrets) for key, item in packed.items()}
     if isinstance(packed, list):
         return [scrub_packed(item, secrets) for item in packed]
+    if isinstance(packed, bytes):
+        for secret in secrets:
+            packed = packed.replace(secret.encode(), _HIDDEN.encode())
     return scrub(packed, secrets) if isinstance(packed, str) else packed
 
 
@@ -88,7 +92,7 @@ def secrets_of(model: object, env: object) -> tuple[str, ...]:
 def scrub(text: str, secrets: Iterable[str], limit: int | None = None) -> str:
     """Hide secrets, and only then cut, so that no part of one is left at the edge."""
     for secret in secrets:
-        text = text.replace(secret, "[redacted]")
+        text = text.replace(secret, _HIDDEN)
     return clean(text[:limit])
 
 

@@ -3,8 +3,10 @@
 import operator
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 from hashlib import sha256
 
+from agentnb.core.history import History
 from agentnb.core.records import ChatRequest, Message
 from agentnb.models.wire_json import to_json
 
@@ -16,15 +18,16 @@ class RequestKeys:
 
     def __init__(self) -> None:
         # By the id of the last message. The entry holds that message, so the id is not reused.
-        self._recent: OrderedDict[int, tuple[tuple[Message, ...], bytes]] = OrderedDict()
+        self._recent: OrderedDict[int, tuple[Sequence[Message], bytes]] = OrderedDict()
         self._lock = threading.Lock()
 
     def of(self, request: ChatRequest, identity: str, sample: str | None) -> str:
         tools = [(tool.name, tool.description, tool.parameters) for tool in request.tools]
         setting = to_json([identity, sample, request.system or None, tools])
-        return sha256(setting + self._digest(tuple(request.messages))).hexdigest()[:32]
+        return sha256(setting + self._digest(request.messages)).hexdigest()[:32]
 
-    def _digest(self, messages: tuple[Message, ...]) -> bytes:
+    def _digest(self, messages: Sequence[Message]) -> bytes:
+        messages = messages if isinstance(messages, History) else tuple(messages)
         done, digest = self._known_start(messages)
         for message in messages[done:]:
             digest = sha256(digest + _shown(message)).digest()
@@ -35,11 +38,12 @@ class RequestKeys:
                     self._recent.popitem(last=False)
         return digest
 
-    def _known_start(self, messages: tuple[Message, ...]) -> tuple[int, bytes]:
+    def _known_start(self, messages: Sequence[Message]) -> tuple[int, bytes]:
         for length in range(len(messages), 0, -1):
             start, digest = self._recent.get(id(messages[length - 1]), ((), b""))
             # A filter may have replaced an earlier message and kept this one.
-            if len(start) == length and all(map(operator.is_, start, messages)):
+            is_own = isinstance(start, History) and isinstance(messages, History)
+            if len(start) == length and (is_own or all(map(operator.is_, start, messages))):
                 return length, digest
         return 0, b""
 

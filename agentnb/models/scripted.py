@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from inspect import isawaitable
 from typing import Any
 
-from agentnb.core.history import History
+from agentnb.core.history import as_history
 from agentnb.core.records import Call, ChatRequest, Message
 
 Line = str | Call | Sequence[Call] | Message
@@ -37,7 +37,7 @@ class Scripted:
         if callable(self._script):
             line = self._script(messages)
             return _message(await line if isawaitable(line) else line)
-        asked = (messages if isinstance(messages, History) else History(messages)).replies
+        asked = as_history(messages).replies
         if asked >= len(self._script):
             raise IndexError(
                 f"The script has {len(self._script)} answers, and the model was asked for number "

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from agentnb.core.bulk import in_bulk
 from agentnb.core.limits import MAX_IMPORT
 from agentnb.core.log.entries import Entry
 from agentnb.models.transcripts import WRAPPERS, BrokenTranscript, read_messages, read_transcript
@@ -17,6 +18,7 @@ _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have a BOM each
 _decode = json.JSONDecoder().raw_decode
 
 
+@in_bulk()
 def read_file(path: Path) -> list[tuple[str, list[Entry]]]:
     """Give each transcript's label and entries."""
     name = re.sub(r"(\.(jsonl?|ndjson))?(\.gz)?$", "", path.name, flags=re.IGNORECASE)

@@ -76,8 +76,10 @@ async def _try_both(
     from agentnb.analysis.intervals import difference
 
     taken = _taken(batch)
+    asks = {tool.name for tool in run.conversation._agent().tools if tool.asks}
     other: list[Decision] = [
-        Reject() if isinstance(decision, Approve) else Approve() for decision in taken
+        Reject() if isinstance(decision, Approve) or call.name in asks else Approve()
+        for call, decision in zip(batch.calls, taken, strict=True)
     ]
     ways = {"taken": taken, "other": other}
     pause = run.rewind(batch.round, f"round {batch.round}")

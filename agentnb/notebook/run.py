@@ -18,7 +18,6 @@ from agentnb.core.records import Call, Message, Status
 from agentnb.core.state import expose
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.comparison import Comparison, compare
-from agentnb.notebook.counterfactuals import what_mattered
 from agentnb.notebook.exploration import Exploration, explore
 from agentnb.notebook.names import check_name
 from agentnb.notebook.outcomes import Scorer
@@ -189,6 +188,8 @@ class Run(Viewable):
         self, score: Scorer, repeats: int = 10, *, then: Review | None = None
     ) -> "DataFrame":
         """The async twin of `what_mattered`."""
+        from agentnb.notebook.counterfactuals import what_mattered
+
         return await awake(what_mattered(self, score, repeats, then))
 
     def rewind(self, round: int, label: str | None = None) -> "Run":

@@ -93,8 +93,8 @@ class Store(Viewable):
             label: What to call it.
             system: The system prompt, which Anthropic's format keeps apart from the messages.
         """
-        transcript = check_name(label, "label"), read_transcript(messages, system)
-        return Conversation(self, self._timeline.create_all([transcript])[0], None)
+        label, entries = check_name(label, "label"), read_transcript(messages, system)
+        return Conversation(self, self._timeline.create(None, label, entries=entries), None)
 
     def import_file(self, path: str | PathLike[str]) -> list[Conversation]:
         """Make a conversation from each transcript in a JSON or JSONL file, which may be a .gz.

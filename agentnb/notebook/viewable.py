@@ -5,7 +5,6 @@ from pathlib import Path
 
 from agentnb.analysis.subject import Subject
 from agentnb.core.errors import StoreError
-from agentnb.widgets import static
 
 
 class Viewable:
@@ -28,6 +27,8 @@ class Viewable:
         show(self)
 
     def _repr_html_(self) -> str | None:
+        from agentnb.widgets import static
+
         try:
             return static.of(self._subject())
         except StoreError:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from itertools import islice
 
-import anywidget
 import msgspec
 import traitlets
 from IPython.display import display
@@ -14,13 +13,13 @@ from agentnb.core.log.timeline import Branch
 from agentnb.core.log.writer import Writer
 from agentnb.widgets import assets
 from agentnb.widgets.payloads import Payloads
-from agentnb.widgets.served import widget_output
+from agentnb.widgets.served import Closable, widget_output
 
 MOST_BRANCHES = 4
 MOST_ROUNDS = 4
 
 
-class LiveTimeline(anywidget.AnyWidget):
+class LiveTimeline(Closable):
     _frame = traitlets.Unicode("null").tag(sync=True)
 
     def __init__(self) -> None:

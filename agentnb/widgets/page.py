@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from agentnb.analysis.subject import Subject
+from agentnb.core.bulk import in_bulk
 from agentnb.widgets import assets, static
 from agentnb.widgets.forms import describe_pause
 from agentnb.widgets.reader import PARTS, Reader
@@ -53,6 +54,7 @@ def embedded(saved: object) -> str:
     return msgspec.json.encode(saved).decode().replace("<", "\\u003c")
 
 
+@in_bulk()
 def answers(reader: Reader) -> dict[str, Any]:
     """Turns and calls are kept by node, so that what branches share is in the file once."""
     tree, first, setup = reader.tree(), reader.first(), reader.setup(PARTS)

@@ -8,7 +8,7 @@ from agentnb.analysis import alignment, words
 from agentnb.analysis.differences import differences
 from agentnb.analysis.folds import Write
 from agentnb.analysis.subject import Place
-from agentnb.analysis.turns import Lane, Round, TurnLayout
+from agentnb.analysis.turns import Lane, Round, TurnLayout, with_writes
 from agentnb.core.log.entries import Barrier, Sent, Stop
 from agentnb.core.log.nodes import Batch, Node, written
 from agentnb.core.records import Status, Usage, read_mapping
@@ -47,7 +47,7 @@ class Payloads:
             "traceback": failed and self._text(failed.traceback),
             "answer": self._text(stop.text if stop else None),
             "posted": _events(turn.posted),
-            "rounds": [self._round(round) for round in turn.rounds],
+            "rounds": [self._round(*pair) for pair in with_writes(turn)],
         }
 
     def call(self, node: Node, position: int) -> Json:
@@ -108,14 +108,14 @@ class Payloads:
             "isCut": arm.is_cut,
         }
 
-    def _round(self, round: Round) -> Json:
+    def _round(self, round: Round, writes: Sequence[Write]) -> Json:
         answer, barrier = round.answer, round.barrier
         key = (
             f"{round.node.id}/{round.batch.id if round.batch else 0}"  # a sub-agent shares node ids
         )
         self.rounds[key] = round.node, len(round.lanes)
         by_slot: dict[str, list[Write]] = {}
-        for write in round.writes:
+        for write in writes:
             by_slot.setdefault(write.slot, []).append(write)
         return {
             "node": key,
@@ -137,7 +137,7 @@ class Payloads:
             ),
             "said": [self._text(text) for text in round.said],
             "lanes": [self._lane(round.batch, lane) for lane in round.lanes] if round.batch else [],
-            "folds": [_fold(slot, writes) for slot, writes in by_slot.items()],
+            "folds": [_fold(*pair) for pair in by_slot.items()],
         }
 
     def _lane(self, batch: Batch, lane: Lane) -> Json:

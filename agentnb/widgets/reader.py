@@ -7,6 +7,7 @@ from typing import Any
 from agentnb.analysis import turns, words
 from agentnb.analysis.subject import Place, Subject
 from agentnb.analysis.tree import Point, tree
+from agentnb.core.bulk import in_bulk
 from agentnb.widgets import summaries
 from agentnb.widgets.payloads import Json, Payloads
 
@@ -25,6 +26,7 @@ class Reader:
         self._places: dict[str, Place] = {}
         self._children: list[list[int]] = []
         self._indexes: dict[str, int] = {}
+        self._forks: list[tuple[list[int], int]] = []  # for each point: see `_nearest_forks`
         for place in subject.focus:
             self.name(place)
 
@@ -71,6 +73,7 @@ class Reader:
         place = self._places[id]
         return (self.subject.end_of(place.branch) or place) if id.endswith("live") else place
 
+    @in_bulk()
     def tree(self) -> list[list[Any]]:
         self.points = points = tree(self.subject, list(self._extra.values()))
         ids = ["" if p.status == "start" else self.name(p.place) for p in points]
@@ -79,6 +82,7 @@ class Reader:
             if point.parent is not None:
                 children[point.parent].append(index)
         self._children, self._indexes = children, {id: index for index, id in enumerate(ids)}
+        self._forks = self._nearest_forks()
         return list(map(_row, ids, points))
 
     def turns(self, id: str, count: int) -> list[Json]:
@@ -101,20 +105,33 @@ class Reader:
         """The ends of the branches that part at the fork nearest to a place."""
         if not self.points:
             self.tree()
-        index, came_from = self._indexes.get(id), None
-        while index is not None and len(arms := self._arms(index)) < 2:
-            index, came_from = self.points[index].parent, index
-        if index is None:
+        if id not in self._indexes:
             return []
-        page = (arms.index(came_from) if came_from in arms else 0) // MOST_COLUMNS * MOST_COLUMNS
+        arms, through = self._forks[self._indexes[id]]
+        page = through // MOST_COLUMNS * MOST_COLUMNS
         shown = arms[min(page, len(arms) - 2) :][:MOST_COLUMNS]
         return [self.points[self._outcome(arm)].place.id for arm in shown]
 
     def compare(self, ids: Sequence[str]) -> Json:
         return self.payloads.comparison([self.place(id) for id in ids[:MOST_COLUMNS]])
 
+    def _nearest_forks(self) -> list[tuple[list[int], int]]:
+        """For each point, the arms of the fork at or above it, and which of them leads to it."""
+        found: list[tuple[list[int], int]] = []
+        places: dict[int, int] = {}
+        for index, point in enumerate(self.points):
+            above, through = ([], 0) if point.parent is None else found[point.parent]
+            if len(arms := self._arms(index)) > 1:
+                places |= {arm: place for place, arm in enumerate(arms)}
+                found.append((arms, 0))
+            else:
+                found.append((above, places.get(index, through)))
+        return found
+
     def _arms(self, index: int) -> list[int]:
         """A point's children, less forks that have done nothing yet."""
+        if len(self._children[index]) < 2:
+            return []
         node = self.points[index].place.node
         points = ((i, self.points[i]) for i in self._children[index])
         return [

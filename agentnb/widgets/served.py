@@ -19,7 +19,15 @@ def widget_output(widget: anywidget.AnyWidget) -> dict[str, Any]:
     return {"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}
 
 
-class Served(anywidget.AnyWidget):
+class Closable(anywidget.AnyWidget):
+    def close(self) -> None:
+        """A layout is a widget of its own, which ipywidgets would keep for good."""
+        if self.comm is not None:
+            self.layout.close()
+        super().close()
+
+
+class Served(Closable):
     """In JS, `ask(name, ...args)` calls `self._requests()[name](*args)` and gets its JSON."""
 
     _token = traitlets.Unicode().tag(sync=True)  # ties the live view to its static copy

@@ -57,7 +57,7 @@ def effects(samples: Sequence[Sample], arms: Sequence[str], versus: str | None) 
 
 
 def means(samples: Sequence[Sample], summary: pd.DataFrame) -> Forest:
-    by_task = results._paired(samples, list(summary.index))[0].groupby("task").mean()
+    by_task = results.by_repeat(samples, list(summary.index))[0].groupby("task").mean()
     columns = (summary[name].tolist() for name in ("mean", "low", "high", "n"))
     rows = zip(summary.index, *columns, strict=True)
     return Forest(None, [Row._make((*row, by_task[row[0]].tolist())) for row in rows])
@@ -81,7 +81,7 @@ def _number_format(rows: Sequence[Row]) -> str:
 
 
 def _effect(samples: Sequence[Sample], arms: Sequence[str], arm: str, versus: str) -> Row:
-    scores, paused, _ = results._paired(samples, [arm, versus])
+    scores, paused, _ = results.by_repeat(samples, [arm, versus])
     if not paused:
         return Row(arm)
     found = results.effect(samples, arms, arm, versus)

@@ -37,7 +37,8 @@ SCHEMA = (
         digest BLOB,
         PRIMARY KEY (conversation, digest)) WITHOUT ROWID""",
     "CREATE INDEX users ON uses (digest)",
-    "CREATE TABLE studies (name TEXT PRIMARY KEY, design TEXT NOT NULL, spent REAL NOT NULL)",
+    """CREATE TABLE studies (
+        name TEXT PRIMARY KEY, design TEXT NOT NULL, spent REAL NOT NULL) WITHOUT ROWID""",
     """CREATE TABLE samples (
         study TEXT REFERENCES studies, task TEXT, repeat INTEGER, arm TEXT,
         paused INTEGER NOT NULL, status TEXT NOT NULL, score REAL, error TEXT,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -231,6 +232,10 @@ class Node:
         """The import that `first` opens, if this entry is part of it, and not a later one."""
         entry, number = first.entry, self.id - first.id
         return entry if type(entry) is Imported and 0 <= number <= entry.length else None
+
+    def since(self, start: "Node") -> "list[Node]":
+        """What came after `start`, up to and including this, oldest first."""
+        return list(takewhile(lambda node: node.id != start.id, self.back()))[::-1]
 
     def back(self) -> "Iterator[Node]":
         """Walk from here to the first entry."""

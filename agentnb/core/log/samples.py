@@ -67,5 +67,5 @@ class Samples:
 
 def study_names(timeline: Timeline) -> list[str]:
     with timeline.lock:
-        found = timeline.database.query("SELECT name FROM studies ORDER BY rowid")
+        found = timeline.database.query("SELECT name FROM studies ORDER BY name")
     return [name for (name,) in found]

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from agentnb.core.bulk import in_bulk
 from agentnb.core.errors import ConversationBusy, NoSuchConversation, StoreError
 from agentnb.core.log import rows
 from agentnb.core.log.database import Conflict, Database
@@ -264,6 +265,7 @@ class Timeline:
                 raise self._damaged(branch.id, repr(error)) from error
             raise
 
+    @in_bulk()
     def _extend(self, branch: Branch, entries: Sequence[Entry]) -> None:
         for id, entry in enumerate(entries, branch.next_id):
             if type(entry) is Rollback:

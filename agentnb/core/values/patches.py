@@ -21,7 +21,7 @@ from agentnb.core.values.frozen import (
 )
 from agentnb.core.values.objects import Classes
 from agentnb.core.values.packing import Packed, deeper, from_bytes, pack, same, to_bytes
-from agentnb.core.values.snapshot import Held, Mixed, Sealed, any_sealed, freeze, unwrap
+from agentnb.core.values.snapshot import Held, Mixed, Sealed, any_sealed, freeze, repack, unwrap
 
 MISSING: Any = object()  # the old value of what did not exist
 
@@ -110,6 +110,11 @@ def diff(old: Held, new: Any, classes: Classes = EMPTY, depth: int = 0) -> Patch
         return members
     packed = pack(new, classes, depth)
     return None if same(packed, pack(old)) else Put(packed)
+
+
+def appending(old: FrozenList, more: Held) -> Patch:
+    """What `diff` gives for `old + more`, with no look at `old`."""
+    return Splice([Span(0, len(old)), *(Put(repack(item)) for item in more)]) if more else None
 
 
 def apply(old: Held, patch: Patch) -> Held:
@@ -242,16 +247,20 @@ def _apply_by_key(old: FrozenDict, patches: list[tuple[Packed, Patch]]) -> dict[
 
 def _splice(old: Held, parts: list[Span | Item | Put]) -> Held:
     source = unwrap(old)
-    items: list[Held] = []
+    pieces: list[Sequence[Held]] = []
     fresh: list[Held] = []
     for part in parts:
         if isinstance(part, Span):
-            items += source[part.start : part.stop]
+            is_whole = part.stop - part.start == len(source)
+            pieces.append(source if is_whole else source[part.start : part.stop])
             continue
         was, patch = (source[part.index], part.patch) if isinstance(part, Item) else (None, part)
         fresh.append(apply(was, patch))
-        items.append(fresh[-1])
-    return _wrap(type(source)(items), old, fresh)
+        pieces.append(fresh[-1:])
+    items = FrozenList()  # filled before anyone sees it, to copy it only once
+    for piece in pieces:
+        list.extend(items, piece)
+    return _wrap(tuple(items) if type(source) is tuple else items, old, fresh)
 
 
 def _wrap(container: Any, old: Held, fresh: Iterable[Held]) -> Held:

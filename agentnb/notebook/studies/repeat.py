@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
 
-from agentnb.analysis.scopes import since
 from agentnb.core import pauses, threads
 from agentnb.core.decisions import Retry
 from agentnb.core.errors import AlreadyResumed, ConversationBusy, StoreError
@@ -133,4 +132,4 @@ class Repeat:
 
 
 def entries_of(run: Run, after: Node = ROOT) -> list[Entry]:
-    return [node.entry for node in since(run._place.branch, after, run._node).nodes]
+    return [node.entry for node in run._node.since(after)]
