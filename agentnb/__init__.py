@@ -3,8 +3,6 @@
 from typing import TYPE_CHECKING
 
 from agentnb import codecs as codecs  # tells the core how to store arrays and DataFrames
-from agentnb import filters
-from agentnb.core import events
 from agentnb.core.context import Context
 from agentnb.core.decisions import Approve, Pause, Proceed, Reject, Reply, Retry, pause_on
 from agentnb.core.errors import (
@@ -47,6 +45,8 @@ from agentnb.notebook.store import Store
 from agentnb.widgets.progress import show_progress
 
 if TYPE_CHECKING:
+    from agentnb import filters
+    from agentnb.core import events
     from agentnb.notebook.handle import ProcessHandle
     from agentnb.notebook.process import Process
     from agentnb.notebook.studies.study import Study
@@ -57,6 +57,8 @@ if TYPE_CHECKING:
 __getattr__ = lazily(
     __name__,
     **{
+        "filters": [],
+        "core.events": [],
         "notebook.studies.study": ["Study", "Task"],
         "notebook.process": ["Process", "ProcessHandle"],
         "process.signals": ["Ask", "Emit", "End", "Event", "Failure"],

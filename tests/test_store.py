@@ -8,6 +8,7 @@ import pytest
 from scenes import batches, outcomes, python, refunds, writing
 
 from agentnb import Agent, Approve, Context, ConversationBusy, Result, Slot, Store, StoreError
+from agentnb.core.log import timeline
 from agentnb.models import call
 
 
@@ -242,3 +243,11 @@ def test_a_store_whose_file_was_deleted_stops_and_spares_the_new_one(path):
     old.conversation.store.close()
     assert new.resume(Approve()).status == "completed"
     assert [c.last.status for c in Store(path).conversations] == ["completed"]
+
+
+def test_long_branches_that_nobody_holds_leave_memory_and_are_read_again(path, monkeypatch):
+    monkeypatch.setattr(timeline, "LONG", 2)
+    store, chat = Store(path), [{"role": "user", "content": "Hello."}]
+    ids = [store.import_messages(chat).id for _ in range(10)]
+    assert len(store._timeline._branches) == timeline.KEPT_LONG
+    assert [store.conversation(id).to_messages() for id in ids] == [chat] * 10

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from numbers import Integral
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from agentnb.core.context import Context
 from agentnb.core.decisions import Gate, PauseOn
-from agentnb.core.events import TurnEvent
 from agentnb.core.limits import MAX_AGENT_DEPTH
 from agentnb.core.log.entries import Seed, Turn
 from agentnb.core.log.nodes import Node
@@ -22,6 +21,9 @@ from agentnb.core.text import is_secret_name, secrets_of
 from agentnb.core.tools.tool import Tool, check_seconds
 from agentnb.core.values.frozen import FrozenDict
 from agentnb.core.values.packing import is_text
+
+if TYPE_CHECKING:
+    from agentnb.core.events import TurnEvent
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,7 +37,7 @@ class Config:
     max_rounds: int
     tool_timeout: float | None
     max_threads: int
-    on_event: Callable[[TurnEvent], object] | None
+    on_event: Callable[["TurnEvent"], object] | None
     allow_external: bool
     filters: tuple[Filter, ...]
     on_env_error: Literal["pause", "proceed"] | None

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from agentnb.core.config import Config
 from agentnb.core.decisions import Gate
-from agentnb.core.events import TurnEvent
 from agentnb.core.onions import Filter
 from agentnb.core.people import OneText
 from agentnb.core.records import Model
@@ -20,6 +19,7 @@ from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
 
 if TYPE_CHECKING:
+    from agentnb.core.events import TurnEvent
     from agentnb.process.steps import Names, Step, StepOptions
 
 
@@ -60,7 +60,7 @@ class Agent:
         tool_timeout: float | None = None,
         max_threads: int = 1024,
         on_env_error: Literal["pause", "proceed"] | None = None,
-        on_event: Callable[[TurnEvent], object] | None = None,
+        on_event: Callable[["TurnEvent"], object] | None = None,
         allow_external: bool = False,
     ) -> None:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):

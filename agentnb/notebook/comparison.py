@@ -14,7 +14,6 @@ from agentnb.core.pauses import Review
 from agentnb.core.together import together
 from agentnb.notebook.names import check_name
 from agentnb.notebook.viewable import Viewable
-from agentnb.widgets import plain
 
 if TYPE_CHECKING:
     from agentnb.notebook.agent import Agent
@@ -49,6 +48,8 @@ class Comparison(Viewable, Mapping[str, "Run"]):
         return len(self._arms)
 
     def __repr__(self) -> str:
+        from agentnb.widgets import plain
+
         return plain.comparison(self._origin._node, self._ends)
 
     def _subject(self) -> Subject:

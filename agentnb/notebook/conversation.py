@@ -12,15 +12,13 @@ from agentnb.core.log import travel
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.timeline import Branch
 from agentnb.core.records import Message
-from agentnb.core.turns import Turns
-from agentnb.models.transcripts_export import as_imported, as_read
 from agentnb.notebook.bridge import awake, block
 from agentnb.notebook.names import check_name
 from agentnb.notebook.run import Run
 from agentnb.notebook.viewable import Viewable
-from agentnb.widgets import plain
 
 if TYPE_CHECKING:
+    from agentnb.core.turns import Turns
     from agentnb.notebook.agent import Agent
     from agentnb.notebook.store import Store
 
@@ -97,6 +95,8 @@ class Conversation(Viewable):
         An import comes back as it was written. Once an agent has a part in it, it is what the
         model reads: unique call ids, and one result for each call, also at a pause.
         """
+        from agentnb.models.transcripts_export import as_imported, as_read
+
         head, config = self._head, self._config
         written = None if config else as_imported(head)
         return as_read(head, config.system if config else None) if written is None else written
@@ -149,6 +149,8 @@ class Conversation(Viewable):
         return hash(self._identity)
 
     def __repr__(self) -> str:
+        from agentnb.widgets import plain
+
         try:
             return plain.conversation(self._branch, self._head)
         except StoreError as error:
@@ -192,7 +194,9 @@ class Conversation(Viewable):
             raise TypeError(f"agent= takes an Agent, not {agent!r:.100}.")
         return config
 
-    def _turns(self) -> Turns:
+    def _turns(self) -> "Turns":
+        from agentnb.core.turns import Turns
+
         return Turns(self._agent(), self._store._timeline, self._branch)
 
     def _fork_at(self, node: Node, label: str | None, agent: "Agent | None") -> "Conversation":

@@ -12,7 +12,6 @@ from agentnb.core.errors import RunError
 from agentnb.core.log import travel
 from agentnb.core.log.entries import PauseKind
 from agentnb.core.log.nodes import Node
-from agentnb.core.loop import Stopped
 from agentnb.core.pauses import Review
 from agentnb.core.records import Call, Message, Status
 from agentnb.core.state import expose
@@ -22,11 +21,11 @@ from agentnb.notebook.exploration import Exploration, explore
 from agentnb.notebook.names import check_name
 from agentnb.notebook.outcomes import Scorer
 from agentnb.notebook.viewable import Viewable
-from agentnb.widgets import plain
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from agentnb.core.loop import Stopped
     from agentnb.notebook.agent import Agent
     from agentnb.notebook.conversation import Conversation
 
@@ -206,6 +205,8 @@ class Run(Viewable):
         return hash(self._identity)
 
     def __repr__(self) -> str:
+        from agentnb.widgets import plain
+
         return plain.run(self._conversation._branch, self._node, self._conversation._config)
 
     def _subject(self) -> Subject:
@@ -220,7 +221,7 @@ class Run(Viewable):
         return self._conversation, self._node.id
 
     @classmethod
-    def _or_raise(cls, conversation: "Conversation", stopped: Stopped) -> "Run":
+    def _or_raise(cls, conversation: "Conversation", stopped: "Stopped") -> "Run":
         run = cls(conversation, stopped.node)
         if stopped.error is not None:
             raise RunError(f"The turn failed. {run.error}", run) from stopped.error

@@ -102,6 +102,12 @@ class Database:
                 "again, or keep what this store holds with save(path)."
             )
 
+    def settle(self) -> None:
+        """Flush a large write and start the WAL afresh, or the next turn would have to."""
+        with suppress(StoreError):  # the write itself has succeeded
+            self.query("PRAGMA wal_checkpoint(PASSIVE)")
+            self.query(f"PRAGMA user_version = {FORMAT}")  # SQLite restarts it on the next commit
+
     def save(self, path: Path) -> None:
         """Write a copy, and put it in place only once it is whole."""
         if path == self.path:

@@ -20,7 +20,8 @@ from agentnb.core.log.interruptions import interruption
 from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.log.presence import Presence, is_alive
 
-KEPT_BRANCHES = 256  # stay in memory though no handle holds them
+KEPT_BRANCHES = 256  # stay in memory though no handle holds them,
+KEPT_LONG, LONG = 2, 10_000  # but only so many that have more than so many entries
 ROW_ENTRIES = 256  # an import is split into rows, since SQLite handles a row in one piece
 
 _CONVERSATIONS = "SELECT key, id, label, parent, base FROM conversations"
@@ -58,6 +59,7 @@ class Timeline:
         self._decode = rows.decoder(self.database).decode
         self._branches: weakref.WeakValueDictionary[int, Branch] = weakref.WeakValueDictionary()
         self._recent: OrderedDict[int, Branch] = OrderedDict()
+        self._long: dict[int, None] = {}  # their keys, the last used last
         self._presence: Presence | None = None
 
     def create(
@@ -79,7 +81,8 @@ class Timeline:
                 branch = self._insert(id, label, parent, base)
                 self._write(branch, entries)
                 self._extend(branch, entries)
-            return self._keep(branch)
+            self._settle(len(entries))
+            return self._weigh(self._keep(branch))
 
     def create_all(self, labelled: Sequence[tuple[str | None, Sequence[Entry]]]) -> list[Branch]:
         """Add conversations, all or none. Their nodes are built when they are first read."""
@@ -89,6 +92,7 @@ class Timeline:
                 branches = [self._insert(None, label, None, ROOT) for label, _ in labelled]
                 for branch, (_, entries) in zip(branches, labelled, strict=True):
                     self._write(branch, entries)
+            self._settle(sum(len(entries) for _, entries in labelled))
             return [self._keep(branch) for branch in branches]
 
     def find(self, id: str) -> Branch | None:
@@ -125,6 +129,7 @@ class Timeline:
         """The branch's newest node. A turn whose process died is first marked as interrupted."""
         with self.lock:
             self._refresh(branch)
+            self._weigh(branch)
             while (owner := branch.head.owner) is not None and not self._is_running(branch, owner):
                 entries = interruption(branch.head)
                 try:
@@ -219,6 +224,18 @@ class Timeline:
         if len(self._recent) > KEPT_BRANCHES:
             self._recent.popitem(last=False)
         return branch
+
+    def _weigh(self, branch: Branch) -> Branch:
+        if len(branch.nodes) > LONG:
+            self._long[branch.key] = self._long.pop(branch.key, None)
+            if len(self._long) > KEPT_LONG:
+                del self._long[oldest := next(iter(self._long))]
+                self._recent.pop(oldest, None)
+        return branch
+
+    def _settle(self, entries: int) -> None:
+        if entries > LONG:
+            self.database.settle()
 
     def _select(self, clause: str, *parameters: Any) -> list[Branch]:
         with self.lock:
