@@ -144,3 +144,14 @@ def test_a_store_counts_what_forks_share_once_and_omits_what_was_rolled_back():
         ["fork", "d"],
     ]
     assert list(agent.store.frames.runs["state.x"]) == [1, 2, 3]
+
+
+def test_a_refused_call_does_not_wait_with_a_batch_that_failed():
+    def down():
+        raise EnvError("Down.")
+
+    def refuse_some(call, ctx):
+        return Reject() if ctx.position else Approve()
+
+    paused = Agent(batches([call("down"), call("down")]), [down], gate=refuse_some).run("Go.")
+    assert list(paused.frames.calls.outcome) == ["error", "rejected"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
+from agentnb.core.calls import not_run
 from agentnb.core.log.entries import Answer, Barrier, Ending, Hold
 from agentnb.core.log.nodes import Batch, Node, replay, written
 from agentnb.core.values.patches import MISSING
@@ -34,7 +35,9 @@ def folded(barrier: Barrier, snapshot: Mapping[str, Held]) -> Iterator[Write]:
 def so_far(batch: Batch) -> Barrier:
     """An open batch in the shape of a closed one, with WAITING for what has not ended."""
     hold = batch.hold or Hold({})
-    endings = [batch.endings.get(i, WAITING) for i in range(len(batch.calls))]
+    refused = {i: not_run(verdict, "") for i, verdict in batch.verdicts.items() if batch.hold}
+    ended = {i: ending for i, ending in refused.items() if not ending.open} | dict(batch.endings)
+    endings = [ended.get(i, WAITING) for i in range(len(batch.calls))]
     return Barrier(endings, hold.steps, hold.at, hold.seconds, hold.serial)
 
 
