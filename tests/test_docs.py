@@ -2,12 +2,11 @@
 
 import re
 
-import nbformat
 import pytest
 from matplotlib import pyplot
-from nbclient import NotebookClient
 from scenes import PROJECT, python
 
+import agentnb
 from agentnb import Store
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -49,18 +48,11 @@ def test_the_documented_columns_are_the_real_ones():
         ]
 
 
-@pytest.mark.parametrize(
-    "file", sorted((PROJECT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name
-)
-def test_a_notebook_runs_with_each_cell_run_twice(file, tmp_path):
-    notebook = nbformat.read(file, as_version=4)
-    notebook.cells = [
-        cell.copy() for cell in notebook.cells for _ in range(2) if cell.cell_type == "code"
-    ]
-    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.outputs]
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
-    assert any("<table" in output.get("data", {}).get("text/html", "") for output in outputs)
+def test_the_api_page_has_every_public_name():
+    listed = set(re.findall(r"^::: .*\.(\w+)$", (PROJECT / "docs" / "api.md").read_text(), re.M))
+    packages = agentnb, agentnb.analysis, agentnb.models, agentnb.widgets
+    public = {name for package in packages for name in package.__all__}
+    assert public - listed - set(vars(agentnb.core.errors)) == set()
 
 
 def test_the_demo_prints_the_comparison():

@@ -1,0 +1,23 @@
+"""The command `agentnb-tutorials`, which copies the notebooks out of the installed package."""
+
+import argparse
+import shutil
+from importlib.metadata import files
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Copy agentnb's tutorial notebooks to a folder.")
+    parser.add_argument("folder", nargs="?", type=Path, default="agentnb-tutorials")
+    folder: Path = parser.parse_args().folder
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for notebook in sorted(files("agentnb-kit") or ()):
+            if notebook.suffix != ".ipynb":
+                continue
+            if (copy := folder / notebook.name).exists():
+                print(f"{copy} is there already, and is left as it is.")
+            else:
+                print(shutil.copyfile(notebook.locate(), copy))
+    except OSError as error:
+        parser.error(str(error))

@@ -1,0 +1,17 @@
+"""Run the tutorials, and save them with static outputs: `python scripts/refresh_notebooks.py`."""
+
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+for file in sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb")):
+    notebook = nbformat.read(file, as_version=4)
+    NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+    notebook.metadata.language_info = {"name": "python"}
+    nbformat.write(notebook, file)
+    print(f"{file.name}: {file.stat().st_size / 1000:.0f} kB")
