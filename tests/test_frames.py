@@ -6,9 +6,9 @@ import time
 
 import pandas as pd
 import pytest
-from scenes import PATIENCE, refunds, run_tools, writing
+from scenes import PATIENCE, batches, refunds, run_tools, writing
 
-from agentnb import Approve, Message, Reject, Slot, Store, Usage, events
+from agentnb import Agent, Approve, EnvError, Message, Reject, Slot, Store, Usage, events
 from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import call
 
