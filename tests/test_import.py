@@ -11,7 +11,8 @@ from scenes import assert_one_result_per_call, outcomes, refunds, results
 
 from agentnb import Agent, Approve, Message, Reject, Store, StoreError
 from agentnb.core.log import rows
-from agentnb.models import call, transcripts_files
+from agentnb.models import call
+from agentnb.models.transcripts import files as transcripts_files
 
 USER = {"role": "user", "content": "hi"}
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from agentnb.core.records import Model
 from agentnb.models.anthropic import Anthropic
+from agentnb.models.http.vendors import OPENROUTER
 from agentnb.models.openai_chat import OpenAIChat
 from agentnb.models.openai_responses import OpenAIResponses
-from agentnb.models.vendors import OPENROUTER
 
 _PROVIDERS: dict[str, Callable[[str], Model]] = {
     "openai": OpenAIResponses,  # on Chat, its recent models refuse tools together with reasoning

@@ -11,11 +11,11 @@ import msgspec
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message, Usage
-from agentnb.models.failures import CHECK_URL, describe, error_body, reported_error
-from agentnb.models.history import Part
-from agentnb.models.http import OnText, events, is_event_stream
-from agentnb.models.openai_format import read_calls
+from agentnb.models.http.failures import CHECK_URL, describe, error_body, reported_error
+from agentnb.models.http.server import OnText, events, is_event_stream
 from agentnb.models.prices import Bill
+from agentnb.models.wire.history import Part
+from agentnb.models.wire.openai_format import read_calls
 
 _MALFORMED = (ValueError, RecursionError, msgspec.ValidationError)
 

@@ -11,12 +11,12 @@ import httpx
 
 from agentnb.core.records import ChatRequest, Message
 from agentnb.models import prices
-from agentnb.models.endpoint import Endpoint
-from agentnb.models.http import OnText, Server
+from agentnb.models.http.endpoint import Endpoint
+from agentnb.models.http.server import OnText, Server
+from agentnb.models.http.vendors import Vendor
 from agentnb.models.reading import ReplyReader
-from agentnb.models.vendors import Vendor
-from agentnb.models.wire_json import to_json
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.encoding import to_json
+from agentnb.models.wire.tools import WireTools
 
 Prepared = tuple[dict[str, Any], Callable[[], ReplyReader]]
 

@@ -95,7 +95,7 @@ class Conversation(Viewable):
         An import comes back as it was written. Once an agent has a part in it, it is what the
         model reads: unique call ids, and one result for each call, also at a pause.
         """
-        from agentnb.models.transcripts_export import as_imported, as_read
+        from agentnb.models.transcripts.export import as_imported, as_read
 
         head, config = self._head, self._config
         written = None if config else as_imported(head)

@@ -91,7 +91,7 @@ class Store(Viewable):
             label: What to call it.
             system: The system prompt, which Anthropic's format keeps apart from the messages.
         """
-        from agentnb.models.transcripts import read_transcript
+        from agentnb.models.transcripts.reading import read_transcript
 
         label, entries = check_name(label, "label"), read_transcript(messages, system)
         return Conversation(self, self._timeline.create(None, label, entries=entries), None)
@@ -102,7 +102,7 @@ class Store(Viewable):
         A record's other scalar fields become columns of `frames.runs`. If any record is broken,
         the ValueError says which, and nothing is imported.
         """
-        from agentnb.models.transcripts_files import read_file
+        from agentnb.models.transcripts.files import read_file
 
         branches = self._timeline.create_all(read_file(Path(path).expanduser()))
         return [Conversation(self, branch, None) for branch in branches]

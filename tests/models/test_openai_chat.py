@@ -351,7 +351,7 @@ def test_retries_back_off():
     ],
 )
 def test_the_server_decides_whether_and_when_to_retry(status, headers, waits, monkeypatch):
-    monkeypatch.setattr("agentnb.models.failures.time", SimpleNamespace(time=lambda: 10))
+    monkeypatch.setattr("agentnb.models.http.failures.time", SimpleNamespace(time=lambda: 10))
     fake = Fake(answer(status, headers=headers), max_retries=1)
     fake.error()
     assert fake.waits == waits

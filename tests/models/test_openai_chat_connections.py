@@ -14,7 +14,7 @@ import pytest
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import ChatRequest, Message
-from agentnb.models import clients
+from agentnb.models.http import clients
 from agentnb.models.openai_chat import OpenAIChat
 
 REQUEST = ChatRequest([Message("user", "Hello")])

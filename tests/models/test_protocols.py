@@ -33,7 +33,7 @@ from agentnb import Agent, RunError, Tool
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message
 from agentnb.models import Anthropic, OpenAIChat, OpenAIResponses, model_named
-from agentnb.models.wire_schema import portable
+from agentnb.models.wire.schema import portable
 
 LEGAL_NAME = re.compile("[a-zA-Z0-9_-]{1,64}")
 VARIABLES = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"]

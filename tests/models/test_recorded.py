@@ -22,7 +22,8 @@ from agentnb import (
     tool,
 )
 from agentnb.core.sampling import current_sample
-from agentnb.models import Recorded, Scripted, call, recorded, recorded_keys
+from agentnb.models import Recorded, Scripted, call
+from agentnb.models.recorded import keys as recorded_keys
 
 KEY = "sk-not-a-real-key-0123456789"
 
@@ -142,7 +143,7 @@ def test_changed_settings_do_not_replay(path):
 
 def test_a_string_replays_with_no_key_and_a_miss_names_the_variable(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(recorded, "model_named", lambda text: Counter())
+        patch.setattr("agentnb.models.recorded.model.model_named", lambda text: Counter())
         ask(Recorded("openai:small", path))
     model = Recorded("openai:small", path)
     for each in (model, Recorded(None, path), pickle.loads(pickle.dumps(model))):

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from agentnb.core.records import Call, ToolSpec
-from agentnb.models.identifiers import Names
-from agentnb.models.wire_json import to_json
-from agentnb.models.wire_schema import portable
+from agentnb.models.wire.encoding import to_json
+from agentnb.models.wire.identifiers import Names
+from agentnb.models.wire.schema import portable
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,12 +5,12 @@ from types import MappingProxyType
 from typing import Any
 
 from agentnb.core.records import ChatRequest
-from agentnb.models.anthropic_history import MessagesWriter
-from agentnb.models.anthropic_reply import MessagesReader
+from agentnb.models.anthropic.history import MessagesWriter
+from agentnb.models.anthropic.reply import MessagesReader
+from agentnb.models.http.vendors import ANTHROPIC
 from agentnb.models.reading import nested
 from agentnb.models.served import Prepared, ServedModel
-from agentnb.models.vendors import ANTHROPIC
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.tools import WireTools
 
 MAX_TOKENS = 8192  # the protocol has no default
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import ChatRequest, Message
-from agentnb.models.openai_chat_history import ChatWriter
-from agentnb.models.openai_chat_reply import ChatReader
+from agentnb.models.http.vendors import OPENAI, OPENROUTER
+from agentnb.models.openai_chat.history import ChatWriter
+from agentnb.models.openai_chat.reply import ChatReader
 from agentnb.models.served import Prepared, ServedModel
-from agentnb.models.vendors import OPENAI, OPENROUTER
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.tools import WireTools
 
 
 class OpenAIChat(ServedModel):

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from agentnb.core.records import Call, ChatRequest, Message
-from agentnb.models.history import exchanges, own_native, parts
-from agentnb.models.identifiers import CallIds
-from agentnb.models.openai_responses_reply import ResponsesReader
+from agentnb.models.http.vendors import OPENAI
+from agentnb.models.openai_responses.reply import ResponsesReader
 from agentnb.models.served import Prepared, ServedModel
-from agentnb.models.vendors import OPENAI
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.history import exchanges, own_native, parts
+from agentnb.models.wire.identifiers import CallIds
+from agentnb.models.wire.tools import WireTools
 
 
 class OpenAIResponses(ServedModel):

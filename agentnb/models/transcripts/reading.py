@@ -10,8 +10,8 @@ from agentnb.core.log.replies import answer_of
 from agentnb.core.records import Message, Status
 from agentnb.core.text import clean
 from agentnb.core.values.packing import Packed, pack, to_bytes
-from agentnb.models.openai_format import read_calls
-from agentnb.models.transcripts_content import as_openai, text_of
+from agentnb.models.transcripts.content import as_openai, text_of
+from agentnb.models.wire.openai_format import read_calls
 
 WRAPPERS = ("messages", "traj")
 _ROLES = ("system", "developer", "user", "assistant", "tool")

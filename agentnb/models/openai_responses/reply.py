@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from agentnb.core.records import Message
-from agentnb.models.failures import reported_error
-from agentnb.models.history import Part, layout_of
+from agentnb.models.http.failures import reported_error
 from agentnb.models.prices import counts, terms
 from agentnb.models.reading import ReplyReader, nested, read_call, reply_of
+from agentnb.models.wire.history import Part, layout_of
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _TEXT = ("response.output_text.delta", "response.refusal.delta")

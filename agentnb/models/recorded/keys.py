@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from agentnb.core.history import History
 from agentnb.core.records import ChatRequest, Message
-from agentnb.models.wire_json import to_json
+from agentnb.models.wire.encoding import to_json
 
 _REMEMBERED = 1024  # histories, about one for each branch that runs at once
 

@@ -12,8 +12,8 @@ from agentnb.core.errors import ModelError
 from agentnb.core.records import ChatRequest, Message, Model
 from agentnb.core.sampling import current_sample
 from agentnb.models import model_named
-from agentnb.models.recorded_file import Line, Recording, line_of
-from agentnb.models.recorded_keys import RequestKeys
+from agentnb.models.recorded.file import Line, Recording, line_of
+from agentnb.models.recorded.keys import RequestKeys
 from agentnb.models.redaction import Redactor
 
 _WHY_MISSED = (

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from agentnb.core.records import Message
-from agentnb.models.failures import reported_error
-from agentnb.models.openai_chat_draft import Draft, Piece
-from agentnb.models.openai_format import read_calls
+from agentnb.models.http.failures import reported_error
+from agentnb.models.openai_chat.draft import Draft, Piece
 from agentnb.models.prices import counts, terms
 from agentnb.models.reading import ReplyReader, nested
+from agentnb.models.wire.openai_format import read_calls
 
 # The last two are Mistral's and DeepSeek's.
 _CUT_OFF = ("length", "content_filter", "model_length", "insufficient_system_resource")

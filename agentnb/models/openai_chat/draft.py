@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agentnb.models.openai_format import read_text
+from agentnb.models.wire.openai_format import read_text
 
 
 class Function(Struct):

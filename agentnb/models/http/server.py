@@ -13,9 +13,9 @@ from httpx_sse import EventSource, ServerSentEvent
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message
-from agentnb.models.clients import lease
-from agentnb.models.endpoint import Endpoint
-from agentnb.models.failures import network_error, requested_wait, status_error
+from agentnb.models.http.clients import lease
+from agentnb.models.http.endpoint import Endpoint
+from agentnb.models.http.failures import network_error, requested_wait, status_error
 from agentnb.models.redaction import LiveText
 
 OnText = Callable[[str], None]

@@ -8,8 +8,8 @@ from agentnb.core.log.entries import Answer, Barrier, Entry, System, Turn
 from agentnb.core.log.nodes import Node
 from agentnb.core.records import Call
 from agentnb.core.values.packing import from_bytes, unpack
-from agentnb.models.identifiers import CallIds
-from agentnb.models.wire_json import to_json
+from agentnb.models.wire.encoding import to_json
+from agentnb.models.wire.identifiers import CallIds
 
 _WAITING = "This call has no result yet."
 

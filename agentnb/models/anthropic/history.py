@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from agentnb.core.records import Call, Message
-from agentnb.models.history import FILLER, Part, exchanges, own_native, parts
-from agentnb.models.identifiers import CallIds
-from agentnb.models.wire_json import to_json
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.encoding import to_json
+from agentnb.models.wire.history import FILLER, Part, exchanges, own_native, parts
+from agentnb.models.wire.identifiers import CallIds
+from agentnb.models.wire.tools import WireTools
 
 THINKING = ("thinking", "redacted_thinking")
 

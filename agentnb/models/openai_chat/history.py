@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agentnb.core.records import Call, Message
-from agentnb.models.history import FILLER, exchanges, own_native
-from agentnb.models.identifiers import CallIds
-from agentnb.models.wire_tools import WireTools
+from agentnb.models.wire.history import FILLER, exchanges, own_native
+from agentnb.models.wire.identifiers import CallIds
+from agentnb.models.wire.tools import WireTools
 
 _GEMINI_HOSTS = ("generativelanguage.googleapis.com", "aiplatform.googleapis.com")
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}

@@ -12,7 +12,12 @@ from typing import Any
 from agentnb.core.bulk import in_bulk
 from agentnb.core.limits import MAX_IMPORT
 from agentnb.core.log.entries import Entry
-from agentnb.models.transcripts import WRAPPERS, BrokenTranscript, read_messages, read_transcript
+from agentnb.models.transcripts.reading import (
+    WRAPPERS,
+    BrokenTranscript,
+    read_messages,
+    read_transcript,
+)
 
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have a BOM each
 _decode = json.JSONDecoder().raw_decode

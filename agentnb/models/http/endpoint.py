@@ -9,8 +9,8 @@ from contextlib import suppress
 import httpx
 
 from agentnb.core.errors import ModelError
+from agentnb.models.http.vendors import Vendor, vendor_at
 from agentnb.models.redaction import Redactor
-from agentnb.models.vendors import Vendor, vendor_at
 
 # Only these parameters and headers count as secret, or api-version's date would be masked too.
 _SECRET_NAME = re.compile("auth|code|cookie|credential|key|pass|secret|sig|token", re.IGNORECASE)

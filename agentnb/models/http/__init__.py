@@ -1,0 +1,1 @@
+"""Reaching a server: its address, keys, connections, retries and errors."""

@@ -1,0 +1,1 @@
+"""Histories, tools and calls in the forms that providers accept. Nothing here needs httpx."""
