@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from agentnb.analysis.scopes import Scope
+from agentnb.core.hints import hint
 from agentnb.core.log.samples import Sample
 
 if TYPE_CHECKING:
@@ -55,6 +56,14 @@ class Frames:
     def runs(self) -> "DataFrame":
         """One row per turn, with a `state.NAME` column for each slot."""
         return self._build("runs")
+
+    if not TYPE_CHECKING:  # a type checker should still catch a misspelt name
+
+        def __getattr__(self, name: str) -> object:
+            known = [known for known in dir(type(self)) if not known.startswith("_")]
+            if name in known:  # building it raised AttributeError, which must not be hidden
+                return object.__getattribute__(self, name)
+            raise AttributeError(f"There is no frame {name!r}. {hint(name, known)}")
 
     def __repr__(self) -> str:
         return "<Frames: calls, batches, writes, decisions, messages, requests, events, runs>"

@@ -18,7 +18,7 @@ from agentnb.core.onions import ToolRequest, onion
 from agentnb.core.parallel import Attempt, Job, JobOutcome
 from agentnb.core.records import Call, Result
 from agentnb.core.state import describe
-from agentnb.core.text import failure_texts, result_text, scrub, scrub_packed
+from agentnb.core.text import add_note, failure_texts, result_text, scrub, scrub_packed
 from agentnb.core.values.drafts import is_draft_of
 from agentnb.core.values.packing import Packed, same, unpack
 
@@ -135,8 +135,7 @@ class ToolJob(Job):
         return self._noted(error) if isinstance(error, FrozenError | UnstorableError) else None
 
     def _noted(self, error: BaseException, *advice: str) -> BaseException:
-        notes = [*getattr(error, "__notes__", ()), *advice, f"In {self.noun} {self.tool.name!r}."]
-        error.__notes__ = list(dict.fromkeys(notes))
+        add_note(error, *advice, f"In {self.noun} {self.tool.name!r}.")
         return error
 
     def _timed_out(self) -> str:

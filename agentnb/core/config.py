@@ -1,16 +1,16 @@
 """An agent's configuration, checked once, in the form that the engine reads."""
 
 import copy
-import difflib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from agentnb.core.context import Context
-from agentnb.core.decisions import Gate, PauseOn
+from agentnb.core.decisions import Gate, PauseOn, pause_on
+from agentnb.core.hints import hint as hint
 from agentnb.core.limits import MAX_AGENT_DEPTH
 from agentnb.core.log.entries import Seed, Turn
 from agentnb.core.log.nodes import Node
@@ -197,6 +197,8 @@ class Config:
                 raise TypeError(f"slots maps names to Slot(init, reduce), and {name!r} does not.")
 
     def _check_gate(self) -> None:
+        if self.gate is cast(object, pause_on):
+            raise TypeError('Call pause_on: gate=pause_on("name"), or pause_on() for every tool.')
         if self.gate is not None and (not callable(self.gate) or isinstance(self.gate, type)):
             raise TypeError(
                 f'A gate is a function of (call, ctx), such as pause_on("name"), not {self.gate!r}.'
@@ -212,11 +214,3 @@ class Config:
 def check_message(text: object) -> None:
     if not isinstance(text, str):
         raise TypeError(f"A user's message is text, not {text!r:.100}.")
-
-
-def hint(name: object, known: Iterable[str]) -> str:
-    """Suggest what a misspelt name meant, or list what there is."""
-    names = list(known)
-    if close := difflib.get_close_matches(str(name), names, 1):
-        return f"Did you mean {close[0]!r}?"
-    return f"There is: {', '.join(names[:50])}." if names else "There are none."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from agentnb.core.hints import hint
 from agentnb.core.records import Message
 from agentnb.core.state import Slots, classes_of, expose
 from agentnb.core.values.drafts import draft_of
@@ -55,7 +56,7 @@ class Context:
     def draft(self, slot: str) -> Any:
         """A copy of a slot to edit in place. Return it in `writes`, and the edits are folded."""
         if slot not in self._snapshot:
-            raise KeyError(f"There is no slot {slot!r} to draft. There is: {list(self._snapshot)}.")
+            raise KeyError(f"There is no slot {slot!r} to draft. {hint(slot, self._snapshot)}")
         if slot not in self._drafts:
             self._drafts[slot] = draft_of(self._snapshot[slot], classes_of(self._slots, slot))
         return self._drafts[slot]

@@ -8,14 +8,15 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from agentnb.core.config import Config, hint
+from agentnb.core.config import Config
 from agentnb.core.context import Context
 from agentnb.core.decisions import Approve, Decision, Gate, Pause, Proceed, Reject, Reply, Retry
 from agentnb.core.errors import UnstorableError
+from agentnb.core.hints import hint, mistaken
 from agentnb.core.log.entries import Asked, Decider, Verdict
 from agentnb.core.log.nodes import Batch
 from agentnb.core.records import Call, read_mapping
-from agentnb.core.text import scrub
+from agentnb.core.text import add_note, scrub
 from agentnb.core.tools.parameters import BadArguments
 from agentnb.core.values.frozen import EMPTY
 from agentnb.core.values.packing import Packed, same, unpack
@@ -63,7 +64,11 @@ async def pass_gates(
     """Ask an agent's gate, then its parents'. A refusal or a reply wins, and a pause holds."""
     began, pause = time.perf_counter(), None
     for gate, ctx in gates:
-        decision = await ask(config, batch, verdict, gate, ctx)
+        try:
+            decision = await ask(config, batch, verdict, gate, ctx)
+        except Exception as error:
+            add_note(error, f"In gate(call, ctx), on {batch.calls[verdict.position].name!r}.")
+            raise
         verdict = decide(config, batch, verdict, decision, "gate", time.perf_counter() - began)
         if verdict.decision in ("reject", "reply"):
             return verdict
@@ -95,9 +100,8 @@ def decide(
             kind = next(kind for kind, cls in _WITH_TEXT.items() if isinstance(decision, cls))
             fields = {"decision": kind, "text": text and scrub(text, config.secrets)}
         case _:
-            called = " (add the parentheses)" if isinstance(decision, type) else ""
             raise TypeError(
-                f"The {by} answered the call to {name} with {decision!r}{called}. {_DECISIONS}"
+                f"The {by} answered the call to {name} with {mistaken(decision)}. {_DECISIONS}"
             )
     return replace(verdict, by=by, waited=waited, **fields)
 

@@ -7,6 +7,7 @@ from inspect import iscoroutinefunction
 from typing import Any, NamedTuple, TypeVar
 
 from agentnb.core.context import Context
+from agentnb.core.hints import mistaken
 from agentnb.core.records import Call, ChatRequest, Message, Result, Status
 
 Request = TypeVar("Request")
@@ -100,7 +101,7 @@ async def _through(
     response = await layer(request, inner)
     if not isinstance(response, gives):
         raise TypeError(
-            f"The filter {getattr(layer, '__name__', layer)} returned {response!r:.100}, and not a "
-            f"{gives.__name__}. To change nothing, `return await call_next(request)`."
+            f"The filter {getattr(layer, '__name__', layer)} returned {mistaken(response)}, and "
+            f"not a {gives.__name__}. To change nothing, `return await call_next(request)`."
         )
     return response

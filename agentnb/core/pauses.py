@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agentnb.core import gating
 from agentnb.core.config import Config
 from agentnb.core.decisions import Approve, Decision, Gate, Proceed, Reply, Retry
+from agentnb.core.hints import mistaken
 from agentnb.core.log.entries import (
     Answer,
     Barrier,
@@ -135,7 +136,9 @@ def check_resumable(node: Node, verb: str) -> None:
 
 def check_then(then: object) -> None:
     if not (then is None or isinstance(then, Decision) or is_reviewer(then)):
-        raise TypeError(f"then= is one decision or a function of (call, ctx), not {then!r:.100}.")
+        raise TypeError(
+            f"then= is one decision or a function of (call, ctx), not {mistaken(then)}."
+        )
 
 
 def leaves_waiting(entry: Entry) -> bool:

@@ -17,7 +17,7 @@ from agentnb.core.values.merging import Claims
 from agentnb.core.values.objects import Classes, classes_in
 from agentnb.core.values.packing import is_text, pack, to_bytes
 from agentnb.core.values.patches import MISSING, Patch, appending, apply, diff
-from agentnb.core.values.snapshot import Held, hand_out, hand_out_each
+from agentnb.core.values.snapshot import Held, Named, hand_out, hand_out_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +160,8 @@ def classes_of(slots: Slots, name: str) -> Classes:
 
 def expose(state: FrozenDict, slots: Slots) -> Mapping[str, Any]:
     """Hand a state to one reader."""
-    return hand_out_each(state, partial(classes_of, slots))
+    view = hand_out_each(state, partial(classes_of, slots))
+    return Named(state) if view is state else view
 
 
 def _warn_of_conflicts(name: str, paths: Sequence[tuple[Any, ...]]) -> None:

@@ -5,7 +5,6 @@ import re
 import traceback
 from collections.abc import Iterable, Mapping
 from inspect import isawaitable
-from pathlib import Path
 from typing import Any
 
 from agentnb.core.errors import UnstorableError
@@ -17,7 +16,6 @@ _SECRET_NAME = re.compile(
 )
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and occur in ordinary text
 _HIDDEN = "[redacted]"
-_ENGINE = str(Path(__file__).parent)
 
 
 def clean(text: str) -> str:
@@ -44,6 +42,11 @@ def result_text(value: Any) -> str:
     return str(json.loads(text)) if text.startswith('"') else text
 
 
+def add_note(error: BaseException, *notes: str) -> None:
+    """Each note is added once, however often the error is raised or looked at."""
+    error.__notes__ = list(dict.fromkeys([*getattr(error, "__notes__", ()), *notes]))
+
+
 def error_text(error: BaseException) -> str:
     try:
         summary = f"{type(error).__name__}: {error}".removesuffix(": ")
@@ -54,9 +57,9 @@ def error_text(error: BaseException) -> str:
 
 def traceback_text(error: BaseException) -> str:
     """The traceback, from the first frame that is not the kit's own."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith(_ENGINE):
-        frames = frames.tb_next
+    from agentnb.core.tracebacks import past_the_engine
+
+    frames = past_the_engine(error.__traceback__)
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
@@ -104,6 +107,8 @@ def _plain(value: Any) -> Any:
             f"A tool's value holds a {type(value).__name__}. Await every coroutine, and return at "
             "most one Result, on the outside."
         )
+    if type(value).__module__ == "agentnb.process.signals" and hasattr(value, "writes"):
+        raise UnstorableError("Emit is for a step. A tool returns Result(value, writes={...}).")
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     for method in ("to_csv", "tolist"):  # tables and arrays in full: their str() leaves rows out

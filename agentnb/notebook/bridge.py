@@ -82,10 +82,16 @@ def block(work: Coroutine[Any, Any, T], twin: str) -> T:
             "A blocking call here would deadlock, because this code runs on the loop that it would "
             f"wait for. In an async function, use `await {twin}(...)`."
         )
-    with _interruptible(), Progress() as progress:
-        if here:
-            return _reenter(loop, _beating(work, progress.tick))
-        return _Handover(loop, work).wait(progress.tick)
+    try:
+        with _interruptible(), Progress() as progress:
+            if here:
+                return _reenter(loop, _beating(work, progress.tick))
+            return _Handover(loop, work).wait(progress.tick)
+    except Exception as error:
+        from agentnb.core.tracebacks import shorten
+
+        shorten(error)
+        raise
 
 
 def would_starve(loop: asyncio.AbstractEventLoop) -> bool:

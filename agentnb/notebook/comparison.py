@@ -8,7 +8,8 @@ from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import shared_once
 from agentnb.analysis.subject import Place, Subject
 from agentnb.core import pauses
-from agentnb.core.config import Config, hint
+from agentnb.core.config import Config
+from agentnb.core.hints import hint
 from agentnb.core.log.entries import Entry, Resumed
 from agentnb.core.pauses import Review
 from agentnb.core.together import together

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 from agentnb.analysis.frames import Frames
 from agentnb.analysis.scopes import shared_once
 from agentnb.analysis.subject import Kind, Place, Subject
-from agentnb.core.config import Config, hint
+from agentnb.core.config import Config
 from agentnb.core.errors import NoSuchConversation
+from agentnb.core.hints import hint
 from agentnb.core.log.database import Conflict
 from agentnb.core.log.entries import Seed
 from agentnb.core.log.samples import Samples, study_names

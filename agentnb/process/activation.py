@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agentnb.core.calls import Delegate, Mistake, ToolJob
+from agentnb.core.hints import mistaken
 from agentnb.core.log.entries import Ending, Sent
 from agentnb.core.log.nodes import Batch, Node
 from agentnb.core.parallel import Attempt, JobOutcome
@@ -96,9 +97,8 @@ class StepJob(ToolJob):
         if value is None or isinstance(value, Signal):
             return Emit(*filter(None, [value]))
         if not isinstance(value, Emit):
-            raise Mistake(
-                TypeError(f"A step returns Emit(...), Event, Ask, End or None, not {value!r:.100}.")
-            )
+            rule = "A step returns Emit(...), Event, Ask, End or None"
+            raise Mistake(TypeError(f"{rule}, not {mistaken(value)}."))
         return value
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agentnb.core.config import hint
+from agentnb.core.hints import hint
 from agentnb.core.people import ask_user
 from agentnb.process.steps import Step
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from agentnb.core.config import Config, hint
+from agentnb.core.config import Config
 from agentnb.core.errors import UnheardEvent, UnstorableError
+from agentnb.core.hints import hint
 from agentnb.core.log.entries import Sent, SentKind
 from agentnb.core.log.timeline import Branch
 from agentnb.core.text import clean, scrub, scrub_packed

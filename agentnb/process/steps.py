@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 from agentnb.core.config import Config
 from agentnb.core.failures import Backoff
 from agentnb.core.tools.parameters import BadArguments, context_names, hint_of, parameters
-from agentnb.core.tools.tool import Tool
+from agentnb.core.tools.tool import Tool, is_generator
 from agentnb.core.values.objects import Classes
 from agentnb.core.values.packing import Packed, pack
 from agentnb.process.signals import check_event_name
@@ -44,6 +44,8 @@ class Step:
         functools.update_wrapper(self, function, updated=())
         self.function, self.gather, self.options = function, gather, options
         self.name: str = name or getattr(function, "__name__", type(function).__name__)
+        if is_generator(function):
+            raise TypeError(f"Step {self.name!r} is a generator. Return Emit(*events) instead.")
         self.on, self.is_declared = _names(on), emits is not None
         self.outputs = outputs_of(function) if emits is None else Outputs(_names(emits))
         injected = context_names(function)

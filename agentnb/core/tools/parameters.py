@@ -68,8 +68,8 @@ def positional_names(function: Callable[..., Any]) -> list[str]:
 def _is_context(function: Callable[..., Any], parameter: inspect.Parameter) -> bool:
     if parameter.name == "ctx" and parameter.annotation is parameter.empty:
         raise TypeError(
-            "A tool's parameter ctx has no type hint, so the model would be asked for it. "
-            "Write `ctx: Context`."
+            f"The parameter ctx of {getattr(innermost(function), '__name__', function)} has no "
+            "type hint, so it would not be filled in. Write `ctx: Context`."
         )
     try:
         hint = hint_of(function, parameter)

@@ -37,9 +37,7 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any], name: str | None) -> None:
         if not callable(function):
-            raise TypeError(
-                f'A tool is a function, not {function!r}. To rename one, use @tool(name="...").'
-            )
+            raise TypeError(f"A tool is a function, not {function!r}.{_advice(function)}")
         inner = innermost(function)
         self.function = function
         self.name: str = name or getattr(
@@ -110,6 +108,14 @@ class Signature:
     @staticmethod
     def _late(hint: Any) -> Callable[[Any], Any]:
         return lambda raw: TypeAdapter(hint).validate_python(raw)
+
+
+def _advice(given: object) -> str:
+    if hasattr(given, "as_tool"):
+        return " For a sub-agent, use agent.as_tool(name, description)."
+    if isinstance(given, str):
+        return ' Pass the function itself. To rename one, use @tool(name="...").'
+    return " Write one that uses it, and pass that."
 
 
 def _field(hint: Any, parameter: inspect.Parameter, note: str | None) -> Any:

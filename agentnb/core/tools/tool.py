@@ -52,7 +52,7 @@ class Tool:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"A tool needs a name, not {name!r}.")
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if is_generator(function):
             raise TypeError(f"Tool {name!r} is a generator. A tool returns one value.")
         check_seconds(timeout, "timeout")
         functools.update_wrapper(self, function, updated=())
@@ -154,6 +154,10 @@ def _options_beneath(function: Any) -> ToolOptions:
         function = function.func if partial else getattr(function, "__wrapped__", None)
     names = ToolOptions.__annotations__ if function else ()
     return cast(ToolOptions, {name: getattr(function, name) for name in names})
+
+
+def is_generator(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 def check_seconds(value: object, name: str) -> None:

@@ -4,11 +4,13 @@ In a packed tree a scalar is itself, a dict with text keys is a dict, and anythi
 `[tag, payload]`. Nothing is pickled.
 """
 
+from inspect import isawaitable
 from typing import Any
 
 from msgspec import msgpack
 
 from agentnb.core.errors import UnstorableError
+from agentnb.core.hints import mistaken
 from agentnb.core.limits import MAX_DEPTH
 from agentnb.core.values import objects
 from agentnb.core.values.frozen import (
@@ -110,6 +112,8 @@ def deeper(depth: int) -> int:
 def _pack_object(value: Any, classes: Classes, depth: int) -> Packed:
     name = type(value).__name__
     if not objects.is_record_class(type(value)):
+        if isawaitable(value):
+            raise UnstorableError(f"The value is {mistaken(value)}, which cannot be stored.")
         raise UnstorableError(
             f"A value of type {name} cannot be stored. Convert it to plain data, such as a dict "
             "or a list, and keep live objects in the agent's env."

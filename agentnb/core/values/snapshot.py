@@ -5,8 +5,9 @@ such as a DataFrame, is held as bytes, and each reader gets a copy of their own.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
+from agentnb.core.hints import hint
 from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList, FrozenSet
 from agentnb.core.values.kinds import kind_tagged
 from agentnb.core.values.objects import Classes
@@ -121,7 +122,18 @@ def _open(value: Held, classes: Classes) -> Any:
     return type(inner)([_open(item, classes) for item in inner])
 
 
-class _CopiedOnRead(FrozenDict):
+class Named(FrozenDict):
+    """Values by name. A name that is not there gets a suggestion."""
+
+    __slots__ = ()
+
+    def __missing__(self, name: object) -> NoReturn:
+        error = KeyError(name)
+        error.add_note(f"Nothing here is named {name!r}. {hint(name, self)}")
+        raise error
+
+
+class _CopiedOnRead(Named):
     __slots__ = ("_classes", "_copies")
     _classes: Callable[[str], Classes]
     _copies: dict[str, Any] | None

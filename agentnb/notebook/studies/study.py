@@ -15,6 +15,7 @@ from agentnb.core.config import Config
 from agentnb.core.decisions import Decision
 from agentnb.core.digests import digests
 from agentnb.core.errors import StudyChanged
+from agentnb.core.hints import mistaken
 from agentnb.core.log.samples import Design, Sample
 from agentnb.core.pauses import Review
 from agentnb.core.text import is_secret_name
@@ -280,7 +281,10 @@ def _check(
     repeats: int,
 ) -> None:
     if not isinstance(agent, Agent):
-        raise TypeError(f"A study's first argument is an Agent, not {agent!r:.100}.")
+        raise TypeError(
+            f"A study's first argument is an Agent, not {agent!r:.100}. To try decisions on a "
+            "process or a single run, use compare or explore on the paused run."
+        )
     if score is not None and not callable(score):
         raise TypeError(f"score is a function of a Run, not {score!r:.100}.")
     if not tasks or not isinstance(arms, Mapping) or not arms:
@@ -293,7 +297,7 @@ def _check(
         check_name(label or "", "label")
         if not (isinstance(arm, Decision | list | tuple) or pauses.is_reviewer(arm)):
             raise TypeError(
-                f"Arm {label!r} is a decision or a function of (call, ctx), not {arm!r:.100}."
+                f"Arm {label!r} is a decision or a function of (call, ctx), not {mistaken(arm)}."
             )
     for name, task in tasks.items():
         if not isinstance(task, Given):
