@@ -1,6 +1,7 @@
 """A newcomer's mistakes get a short traceback, and a message with the next step."""
 
 import traceback
+from dataclasses import dataclass
 
 import pytest
 from scenes import refunds, results, run_tools, writing
@@ -156,3 +157,15 @@ def test_a_fault_inside_the_engine_keeps_its_frames(monkeypatch):
     with pytest.raises(AttributeError) as caught:
         paused.resume(Approve())
     assert {"wait", "aresume"} <= set(functions_in(caught.value))
+
+
+def test_a_gates_exception_that_refuses_attributes_is_still_the_cause():
+    @dataclass(frozen=True)
+    class Refused(Exception): ...
+
+    def gate(call, ctx):
+        raise Refused
+
+    with pytest.raises(RunError, match="Refused In gate") as caught:
+        refunds(gate=gate).run("go")
+    assert functions_in(caught.value.__cause__) == ["gate"]

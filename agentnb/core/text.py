@@ -44,7 +44,7 @@ def result_text(value: Any) -> str:
 
 def add_note(error: BaseException, *notes: str) -> None:
     """Each note is added once, however often the error is raised or looked at."""
-    error.__notes__ = list(dict.fromkeys([*getattr(error, "__notes__", ()), *notes]))
+    vars(error)["__notes__"] = list(dict.fromkeys([*getattr(error, "__notes__", ()), *notes]))
 
 
 def error_text(error: BaseException) -> str:

@@ -4,12 +4,13 @@ from types import TracebackType
 
 from agentnb.core.errors import AgentnbError, RunError
 
-_CARRIERS = ("agentnb.core.", "agentnb.notebook.", "agentnb.process.", "asyncio.", "concurrent.")
+_ENGINE = ("agentnb.core.", "agentnb.notebook.", "agentnb.process.")
+_CARRIERS = (*_ENGINE, "asyncio.", "concurrent.", "json.")
 
 
 def past_the_engine(frames: TracebackType | None) -> TracebackType | None:
     """From the first frame that is not the engine's, if there is one."""
-    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(_CARRIERS):
+    while frames and f"{frames.tb_frame.f_globals.get('__name__')}.".startswith(_CARRIERS):
         frames = frames.tb_next
     return frames
 
@@ -22,6 +23,6 @@ def shorten(error: BaseException) -> None:
     elif isinstance(error, AgentnbError | TypeError | ValueError):
         while frames and frames.tb_next:
             frames = frames.tb_next
-    error.__traceback__ = frames
+    error.with_traceback(frames)
     if isinstance(error, RunError) and error.__cause__:
         shorten(error.__cause__)
