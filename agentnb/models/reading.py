@@ -12,10 +12,10 @@ import msgspec
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message, Usage
 from agentnb.models.http.failures import CHECK_URL, describe, error_body, reported_error
-from agentnb.models.http.server import OnText, events, is_event_stream
+from agentnb.models.http.server import OnText
+from agentnb.models.http.streams import events, is_event_stream
 from agentnb.models.prices import Bill
 from agentnb.models.wire.history import Part
-from agentnb.models.wire.openai_format import read_calls
 
 _MALFORMED = (ValueError, RecursionError, msgspec.ValidationError)
 
@@ -88,10 +88,6 @@ class ReplyReader(ABC):
     def _count(self, tokens: dict[str, int], terms: dict[str, str]) -> None:
         self.bill = Bill(tokens, terms)
         self.usage = Usage(tokens.get("input_tokens"), tokens.get("output_tokens"))
-
-
-def read_call(name: Any, arguments: Any, id: Any) -> Call:
-    return read_calls([{"id": id, "function": {"name": name, "arguments": arguments}}])[0]
 
 
 def reply_of(found: Sequence[Part], cut_off: str | None, native: dict[str, Any] | None) -> Message:

@@ -6,11 +6,9 @@ from typing import Any
 
 from agentnb.core.records import Call, Message
 from agentnb.models.wire.encoding import to_json
-from agentnb.models.wire.history import FILLER, Part, exchanges, own_native, parts
+from agentnb.models.wire.history import FILLER, THINKING, Part, exchanges, own_native, parts
 from agentnb.models.wire.identifiers import CallIds
 from agentnb.models.wire.tools import WireTools
-
-THINKING = ("thinking", "redacted_thinking")
 
 
 class MessagesWriter:

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from agentnb.core.records import Message
-from agentnb.models.anthropic.history import THINKING
 from agentnb.models.http.failures import reported_error
 from agentnb.models.prices import counts, terms
-from agentnb.models.reading import ReplyReader, nested, read_call, reply_of
-from agentnb.models.wire.history import Part, layout_of
+from agentnb.models.reading import ReplyReader, nested, reply_of
+from agentnb.models.wire.history import THINKING, Part, layout_of
+from agentnb.models.wire.openai_format import read_call
 
 _CUT_OFF = (
     "max_tokens",

@@ -16,9 +16,8 @@ import httpx
 MAX_IN_FLIGHT = 512  # per loop; half the usual limit on open files
 LINGER_S = 5.0  # httpx would not reuse a connection that was idle for longer
 
-_ssl_context = cache(
-    httpx.create_ssl_context
-)  # loading the certificates is most of a client's cost
+# Loading the certificates is most of a client's cost.
+_ssl_context = cache(httpx.create_ssl_context)
 
 
 class _Pool:

@@ -3,13 +3,12 @@
 It knows no protocol. A model supplies the path, the body and a function that reads a response.
 """
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 import httpx
 import tenacity
-from httpx_sse import EventSource, ServerSentEvent
 
 from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message
@@ -25,7 +24,6 @@ CONNECT_TIMEOUT_S = 10.0
 MAX_WAIT_S = 120.0  # asked to wait longer, a notebook is better off being told
 MAX_ERROR_LENGTH = 600
 
-_EVENT_STREAM = "text/event-stream"
 _HEADERS = {"content-type": "application/json", "user-agent": "agentnb"}
 _backoff = tenacity.wait_exponential(0.5, max=8) + tenacity.wait_random(0, 0.25)
 
@@ -58,9 +56,8 @@ class Server:
     def __post_init__(self) -> None:
         if not isinstance(self.transport, httpx.AsyncBaseTransport | None):
             raise TypeError("transport must be an async httpx transport.")
-        if not (
-            self.timeout is None or (isinstance(self.timeout, int | float) and self.timeout > 0)
-        ):
+        is_seconds = isinstance(self.timeout, int | float) and self.timeout > 0
+        if not (is_seconds or self.timeout is None):
             raise ValueError(f"timeout is {self.timeout!r}. Give seconds above 0, or None.")
         if not (isinstance(self.max_retries, int) and self.max_retries >= 0):
             raise ValueError(f"max_retries is {self.max_retries!r}. Give a whole number from 0.")
@@ -126,22 +123,6 @@ class Server:
         wait = f"; retry after {failure.wait:.0f} s" if failure.wait else ""
         message = f"{message} [{status}{self.endpoint.base_url}{self.path}{wait}]"
         return ModelError(message, kind=error.kind, status=error.status, retryable=error.retryable)
-
-
-def is_event_stream(response: httpx.Response) -> bool:
-    return _EVENT_STREAM in response.headers.get("content-type", "").lower()
-
-
-def events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent]:
-    """Iterate over a response's server-sent events, which are always UTF-8."""
-
-    async def terminated() -> AsyncIterator[bytes]:
-        async for chunk in response.aiter_bytes():
-            yield chunk
-        yield b"\n\n"  # httpx-sse drops a last event that has no blank line after it
-
-    whole = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=terminated())
-    return EventSource(whole).aiter_sse()
 
 
 def _last_outcome(state: tenacity.RetryCallState) -> _Failure:

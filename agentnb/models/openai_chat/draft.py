@@ -68,12 +68,6 @@ class DraftCall:
             return True
         return bool(piece.function.text.strip()) and _is_json("".join(self.arguments))
 
-    def as_sent(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "function": {"name": self.name, "arguments": "".join(self.arguments)},
-        }
-
 
 class Draft:
     """An assistant message, as far as it has arrived."""

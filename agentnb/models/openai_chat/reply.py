@@ -10,7 +10,7 @@ from agentnb.models.http.failures import reported_error
 from agentnb.models.openai_chat.draft import Draft, Piece
 from agentnb.models.prices import counts, terms
 from agentnb.models.reading import ReplyReader, nested
-from agentnb.models.wire.openai_format import read_calls
+from agentnb.models.wire.openai_format import read_call
 
 # The last two are Mistral's and DeepSeek's.
 _CUT_OFF = ("length", "content_filter", "model_length", "insufficient_system_resource")
@@ -87,5 +87,5 @@ class ChatReader(ReplyReader):
         text = "".join(self._draft.text)
         if self._finish_reason in _CUT_OFF:  # its calls and signatures may be partial
             return Message("assistant", text, cut_off=self._finish_reason)
-        calls = read_calls([call.as_sent() for call in self._draft.calls])
+        calls = [read_call(c.name, "".join(c.arguments), c.id) for c in self._draft.calls]
         return Message("assistant", text, calls, native=self._draft.native())

@@ -7,8 +7,9 @@ import msgspec
 from agentnb.core.records import Message
 from agentnb.models.http.failures import reported_error
 from agentnb.models.prices import counts, terms
-from agentnb.models.reading import ReplyReader, nested, read_call, reply_of
+from agentnb.models.reading import ReplyReader, nested, reply_of
 from agentnb.models.wire.history import Part, layout_of
+from agentnb.models.wire.openai_format import read_call
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _TEXT = ("response.output_text.delta", "response.refusal.delta")

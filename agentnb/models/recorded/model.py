@@ -35,9 +35,8 @@ class Recorded:
     def __init__(
         self, model: Model | str | None, path: str | os.PathLike[str], *, identity: str = ""
     ) -> None:
-        if isinstance(model, type) or not (
-            isinstance(model, str | None) or hasattr(model, "complete")
-        ):
+        is_model = hasattr(model, "complete") and not isinstance(model, type)
+        if not (is_model or isinstance(model, str | None)):
             raise TypeError(
                 f'Recorded wraps a model, "openai:NAME" or None, not a {type(model).__name__}.'
             )

@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import Any
 
 from agentnb.core.text import clean
+from agentnb.models.wire.history import THINKING
 
 Part = Mapping[str, Any]
 
-_THINKING = ("thinking", "redacted_thinking")
-_UNSPOKEN = (*_THINKING, "reasoning")
+_UNSPOKEN = (*THINKING, "reasoning")
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -62,7 +62,7 @@ def _plain(item: Any, subject: str) -> Part:
 def _lifted(message: Mapping[str, Any], parts: Sequence[Part]) -> Mapping[str, Any]:
     """Move calls and thinking out of the content, to where OpenAI's format has them."""
     calls = [_call(part) for part in parts if part.get("type") == "tool_use"]
-    thinking = [part for part in parts if part.get("type") in _THINKING and _is_anthropic(part)]
+    thinking = [part for part in parts if part.get("type") in THINKING and _is_anthropic(part)]
     lifted = set(map(id, thinking))
     rest = [_part(p) for p in parts if p.get("type") != "tool_use" and id(p) not in lifted]
     result = {**message, "content": rest if rest or not parts else None}

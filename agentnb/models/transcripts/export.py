@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentnb.core.log.entries import Answer, Barrier, Entry, System, Turn
-from agentnb.core.log.nodes import Node
+from agentnb.core.log.nodes import ROOT, Node
 from agentnb.core.records import Call
 from agentnb.core.values.packing import from_bytes, unpack
 from agentnb.models.wire.encoding import to_json
@@ -16,7 +16,7 @@ _WAITING = "This call has no result yet."
 
 def as_imported(head: Node) -> list[dict[str, Any]] | None:
     """The messages as their transcript had them, or None if the history is not just an import."""
-    nodes = list(head.back())[::-1]
+    nodes = head.since(ROOT)
     if not nodes or (first := head.imported_with(nodes[0])) is None:
         return None
     messages = []

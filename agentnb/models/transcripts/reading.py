@@ -7,7 +7,7 @@ from typing import Any
 from agentnb.core.errors import UnstorableError
 from agentnb.core.log.entries import Asked, Barrier, Ending, Entry, Imported, Stop, System, Turn
 from agentnb.core.log.replies import answer_of
-from agentnb.core.records import Message, Status
+from agentnb.core.records import Message, Outcome, Status
 from agentnb.core.text import clean
 from agentnb.core.values.packing import Packed, pack, to_bytes
 from agentnb.models.transcripts.content import as_openai, text_of
@@ -165,10 +165,8 @@ class _OpenCalls:
             queue = self._queues[key]
             while queue:
                 if (position := queue.popleft()) not in self.endings:
-                    failed = result.get("is_error")
-                    self.endings[position] = Ending(
-                        "error" if failed else "ok", text, attempts=None
-                    )
+                    outcome: Outcome = "error" if result.get("is_error") else "ok"
+                    self.endings[position] = Ending(outcome, text, attempts=None)
                     return position
         raise ValueError(f"its id {id!r:.100} answers no open call of the message before it.")
 

@@ -8,6 +8,7 @@ from agentnb.core.errors import ModelError
 from agentnb.core.records import Call, Message
 
 FILLER = "(continue)"  # stands in where a provider insists on a message that the history lacks
+THINKING = ("thinking", "redacted_thinking")  # the types of Anthropic's reasoning blocks
 
 Part = tuple[Mapping[str, Any], str | Call | None]
 

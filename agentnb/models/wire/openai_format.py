@@ -16,11 +16,13 @@ def read_text(content: str | Sequence[Mapping[str, Any]] | None) -> str:
 
 
 def read_calls(tool_calls: Sequence[Mapping[str, Any]] | None) -> list[Call]:
-    return [_read_call(item["function"], str(item.get("id") or "")) for item in tool_calls or ()]
+    found = ((item["function"], item.get("id")) for item in tool_calls or ())
+    return [read_call(each.get("name"), each.get("arguments"), id) for each, id in found]
 
 
-def _read_call(function: Mapping[str, Any], id: str) -> Call:
-    name, given = str(function.get("name") or ""), function.get("arguments")
+def read_call(name: Any, given: Any, id: Any) -> Call:
+    """`given` is the arguments, as an object or as its JSON."""
+    name, id = str(name or ""), str(id or "")
     try:
         args = json.loads(given.strip() or "{}") if isinstance(given, str) else given
         if args is None or isinstance(args, dict):
