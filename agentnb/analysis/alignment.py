@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from agentnb.analysis import words
 from agentnb.analysis.folds import so_far, worked
@@ -11,8 +11,6 @@ from agentnb.analysis.scopes import Scope, since, unnested, with_sub_agents
 from agentnb.analysis.subject import Place
 from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn
 from agentnb.core.log.nodes import ROOT, Batch, Node
-
-Number = TypeVar("Number", int, float)
 
 MOST_STEPS = 300  # of each branch
 
@@ -54,9 +52,8 @@ def arm(fork: Node, place: Place) -> Arm:
     steps = list(islice(_steps(scope, final), MOST_STEPS + 1))
     entries = (unnested(node)[0].entry for node in scope.nodes)
     usages = [entry.usage for entry in entries if isinstance(entry, Answer) and entry.usage]
-    given = (
-        place.node.entry.text if type(place.node.entry) is Stop else None
-    )  # by a tool or a filter
+    last = place.node.entry
+    given = last.text if type(last) is Stop else None  # by a tool or a filter
     return Arm(
         steps[:MOST_STEPS],
         given or (final.text if final else None),
@@ -79,9 +76,8 @@ def align(arms: Sequence[Arm]) -> list[list[Step | None]]:
                 keys[stop:stop] = mine[first:last]
                 table[stop:stop] = [[None] * len(arms) for _ in range(first, last)]
                 stop += last - first
-            for row, step in zip(
-                table[stop - (last - first) : stop], steps[first:last], strict=True
-            ):
+            rows = table[stop - (last - first) : stop]
+            for row, step in zip(rows, steps[first:last], strict=True):
                 row[column] = step
     return table
 
@@ -124,6 +120,6 @@ def _calls(batch: Batch, barrier: Barrier, agent: str, clock: float | None) -> I
         yield Step("call", name, text, end.outcome, end.text, start, end.seconds, batch.args(i))
 
 
-def _total(values: Sequence[Number | None]) -> Number | None:
+def _total(values: Sequence[int | None]) -> int | None:
     known = [value for value in values if value is not None]
-    return sum(known[1:], known[0]) if known else None
+    return sum(known) if known else None

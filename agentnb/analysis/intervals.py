@@ -52,9 +52,8 @@ def estimate(
         low, high = _bonett_price(values) if paired else _binomial(int(values.sum()), n)
     elif se <= 1e-12 * np.abs(scores).max():
         reach = float(np.ptp(scores)) or abs(float(scores.flat[0]))
-        low, high = _without_spread(
-            mean, n, *((floor, 1) if is_binary else (mean - reach, mean + reach))
-        )
+        least, most = (floor, 1) if is_binary else (mean - reach, mean + reach)
+        low, high = _without_spread(mean, n, least, most)
     elif is_binary and not paired:  # as many independent trials as would vary this much
         low, high = _wilson(mean, min(mean * (1 - mean) / se**2, values.size), t)
     else:
@@ -162,8 +161,6 @@ def difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, 
     """
     a, b = (estimate(one, [0] * len(one), [*first, *second]) for one in (first, second))
     gap = b.mean - a.mean
-    low, high = (
-        math.hypot(b.mean - b.low, a.high - a.mean),
-        math.hypot(b.high - b.mean, a.mean - a.low),
-    )
-    return a.mean, b.mean, gap, gap - low, gap + high
+    below = math.hypot(b.mean - b.low, a.high - a.mean)
+    above = math.hypot(b.high - b.mean, a.mean - a.low)
+    return a.mean, b.mean, gap, gap - below, gap + above

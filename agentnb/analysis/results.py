@@ -32,18 +32,15 @@ def summary(samples: Sequence[Sample], arms: Sequence[str]) -> pd.DataFrame:
     scores, paused, dropped = by_repeat(samples, arms)
     rows = []
     for arm in arms:
-        found = estimate(
-            list(scores[arm]), list(scores.index.get_level_values(0)), list(scores.to_numpy().flat)
-        )
+        found = _estimate(scores[arm], scores)
         rows.append((found.n, found.n_tasks, paused, dropped, found.mean, found.low, found.high))
     names = ["n", "n_tasks", "n_paused", "n_dropped", "mean", "low", "high"]
     return pd.DataFrame(rows, pd.Index(arms, name="arm"), names)
 
 
 def effect(samples: Sequence[Sample], arms: Sequence[str], arm: str, versus: str) -> Estimate:
-    for name in (arm, versus):
-        if name not in arms:
-            raise ValueError(f"No arm is labelled {name!r}. {hint(name, arms)}")
+    check_arm(arm, arms)
+    check_arm(versus, arms)
     if arm == versus:
         raise ValueError("An effect is the difference between two arms. Name two.")
     scores, paused, dropped = by_repeat(samples, [arm, versus])
@@ -52,8 +49,12 @@ def effect(samples: Sequence[Sample], arms: Sequence[str], arm: str, versus: str
         raise ValueError(
             f"{why}, so the arms were never compared. See frames.samples, and check the gate."
         )
-    differences, tasks = scores[arm] - scores[versus], scores.index.get_level_values(0)
-    return estimate(list(differences), list(tasks), list(scores.to_numpy().flat), paired=True)
+    return _estimate(scores[arm] - scores[versus], scores, paired=True)
+
+
+def check_arm(name: str, arms: Sequence[str]) -> None:
+    if name not in arms:
+        raise ValueError(f"No arm is labelled {name!r}. {hint(name, arms)}")
 
 
 def by_repeat(samples: Sequence[Sample], arms: Sequence[str]) -> tuple[pd.DataFrame, int, int]:
@@ -65,8 +66,7 @@ def by_repeat(samples: Sequence[Sample], arms: Sequence[str]) -> tuple[pd.DataFr
         if sample.error is None and sample.status == "paused":
             raise ValueError(
                 f"Arm {sample.arm!r} paused again in task {sample.task!r}, and has no outcome. "
-                "Give "
-                "the study then=, a decision or a reviewer that answers every later pause."
+                "Give the study then=, a decision or a reviewer that answers every later pause."
             )
         if sample.error is None and sample.scorer is None:
             raise ValueError(
@@ -82,3 +82,10 @@ def by_repeat(samples: Sequence[Sample], arms: Sequence[str]) -> tuple[pd.DataFr
         [[found[arm].score for arm in arms] for found in whole.values()], index, list(arms), float
     )
     return scores, sum(found[arms[0]].paused for found in whole.values()), len(lost)
+
+
+def _estimate(
+    values: "pd.Series[float]", scores: pd.DataFrame, *, paired: bool = False
+) -> Estimate:
+    tasks = scores.index.get_level_values(0)
+    return estimate(list(values), list(tasks), list(scores.to_numpy().flat), paired=paired)

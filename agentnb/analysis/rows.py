@@ -127,15 +127,11 @@ def calls(scope: Scope) -> Iterator[CallRow]:
             waits = ending is WAITING
             if waits and not scope.shows_waiting:
                 continue
+            args = _args(batch.args(position) if ending.ran is None else ending.ran)
+            result = None if waits else ending.text
             yield CallRow(
                 *(node.turn, name, batch.round, position, batch.calls[position].name),
-                _args(batch.args(position) if ending.ran is None else ending.ran),
-                *(
-                    ending.outcome,
-                    None if waits else ending.text,
-                    ending.error_class,
-                    ending.attempts,
-                ),
+                *(args, ending.outcome, result, ending.error_class, ending.attempts),
                 *_timing(barrier, ending),
                 ending.traceback,
             )
@@ -164,16 +160,18 @@ def writes(scope: Scope) -> Iterator[WriteRow]:
     for node, batch, barrier, snapshot in _folds(scope):
         for write in folded(barrier, snapshot):
             held, copy = latest.get(write.slot, (MISSING, None))
-            before = (
-                copy if held is write.before and type(held) is FrozenList else _cell(write.before)
-            )
+            is_known = held is write.before and type(held) is FrozenList
+            before = copy if is_known else _cell(write.before)
             value, after = _cell(write.value), _cell(write.after)
             latest[write.slot] = write.after, after
             yield WriteRow(
-                *(node.turn, batch_name(batch), batch.round, write.position),
-                *(batch.calls[write.position].name, write.slot),
-                *(value, before, after),
-                *(write.overwritten, bool(barrier.steps)),
+                *_call_columns(node, batch, write.position),
+                slot=write.slot,
+                value=value,
+                before=before,
+                after=after,
+                overwritten=write.overwritten,
+                folded=bool(barrier.steps),
             )
 
 
@@ -184,9 +182,8 @@ def decisions(scope: Scope) -> Iterator[DecisionRow]:
         for verdict in node.entry.verdicts:
             if verdict.by is not None:
                 yield DecisionRow(
-                    *(node.turn, batch_name(batch), batch.round, verdict.position),
-                    *(batch.calls[verdict.position].name, verdict.decision, verdict.by),
-                    verdict.text,
+                    *_call_columns(node, batch, verdict.position),
+                    *(verdict.decision, verdict.by, verdict.text),
                     _args(batch.proposed(verdict)),
                     _args(batch.args(verdict.position)),
                     verdict.waited,
@@ -215,20 +212,11 @@ def requests(scope: Scope) -> Iterator[RequestRow]:
 def events(scope: Scope) -> Iterator[EventRow]:
     for node in scope.nodes:
         if type(entry := node.entry) is Posted:
-            yield EventRow(
-                node.turn, None, node.rounds - bool(node.batch), None, None, *_sent(entry.event)
-            )
-        elif (
-            type(entry) is Barrier and (batch := node.parent.batch) and node.id not in scope.undone
-        ):
+            round = node.rounds - bool(node.batch)
+            yield EventRow(node.turn, None, round, None, None, *_sent(entry.event))
+        elif type(entry) is Barrier and (batch := _closed_by(node, scope)):
             for position, ending in enumerate(entry.endings):
-                source = (
-                    node.turn,
-                    batch_name(batch),
-                    batch.round,
-                    position,
-                    batch.calls[position].name,
-                )
+                source = _call_columns(node, batch, position)
                 yield from (EventRow(*source, *_sent(event)) for event in ending.events)
 
 
@@ -262,6 +250,15 @@ def run(end: Node) -> RunRow:
     )
 
 
+def _call_columns(node: Node, batch: Batch, position: int) -> tuple[int, str, int, int, str]:
+    return node.turn, batch_name(batch), batch.round, position, batch.calls[position].name
+
+
+def _closed_by(barrier: Node, scope: Scope) -> Batch | None:
+    """The batch that a barrier ended, unless a Retry() voided it."""
+    return None if barrier.id in scope.undone else barrier.parent.batch
+
+
 def _sent(event: Sent) -> tuple[str, str | None, Any, str | None, bool]:
     return event.kind, event.name or None, unpack(event.data), event.text or None, event.heard
 
@@ -277,8 +274,8 @@ def _args(packed: Packed) -> FrozenDict:
 def _barriers(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier]]:
     """Each closed batch, and at the end one that is paused, as far as it has come."""
     for node in scope.nodes:
-        if type(node.entry) is Barrier and node.parent.batch and node.id not in scope.undone:
-            yield node, node.parent.batch, node.entry
+        if type(node.entry) is Barrier and (batch := _closed_by(node, scope)):
+            yield node, batch, node.entry
     for end in scope.nodes[-1:]:
         if end.paused and end.batch and (scope.shows_waiting or end.batch.hold):
             yield end, end.batch, so_far(end.batch)
@@ -296,12 +293,7 @@ def _folds(scope: Scope) -> Iterator[tuple[Node, Batch, Barrier, Mapping[str, An
 
 def _timing(barrier: Barrier, ending: Ending) -> tuple[Moment | None, float | None, float | None]:
     """When the call started, how long it took, and how long it then waited for the others."""
-    if (
-        barrier.at is None
-        or barrier.seconds is None
-        or ending.start is None
-        or ending.seconds is None
-    ):
+    at, wall, start, seconds = barrier.at, barrier.seconds, ending.start, ending.seconds
+    if at is None or wall is None or start is None or seconds is None:
         return None, None, None
-    wait = max(0.0, barrier.seconds - ending.start - ending.seconds)
-    return Moment(barrier.at + ending.start + ending.lag), ending.seconds, wait
+    return Moment(at + start + ending.lag), seconds, max(0.0, wall - start - seconds)

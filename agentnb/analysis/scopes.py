@@ -18,9 +18,7 @@ class Scope(NamedTuple):
     nodes: list[Node]  # oldest first
     ends: list[Node]  # where its turns stopped
     undone: set[int]  # barriers and cut-off replies that a Retry() voided
-    shows_waiting: bool = (
-        False  # calls that wait at its end get rows, though they have not happened
-    )
+    shows_waiting: bool = False  # calls that wait at its end get rows too
     agent: str | None = None  # for a sub-agent: its path, such as "research/check",
     under: str | None = None  # the call that started it,
     turn: int | None = None  # and the top agent's turn
@@ -45,18 +43,15 @@ def with_sub_agents(scope: Scope) -> Iterator[Scope]:
     found: dict[tuple[int, int], tuple[Node, list[Node]]] = {}
     for node in scope.nodes:
         if type(entry := node.entry) is Nested and node.batch:
-            found.setdefault((node.batch.id, entry.position), (node, []))[1].append(
-                node.batch.children[entry.position]
-            )
+            _, nodes = found.setdefault((node.batch.id, entry.position), (node, []))
+            nodes.append(node.batch.children[entry.position])
     last = scope.nodes[-1].batch if found else None
     for (id, position), (node, nodes) in found.items():
         assert node.batch is not None
         agent = "/".join(filter(None, [scope.agent, node.batch.calls[position].name]))
         waits = scope.shows_waiting and last is not None and last.id == id
-        under, turn = (
-            f"{batch_name(node.batch)}:{position}",
-            node.turn if scope.turn is None else scope.turn,
-        )
+        under = f"{batch_name(node.batch)}:{position}"
+        turn = node.turn if scope.turn is None else scope.turn
         yield from with_sub_agents(
             Scope(scope.branch, nodes, [], undone(nodes), waits, agent, under, turn)
         )
@@ -66,10 +61,8 @@ def unnested(node: Node) -> tuple[Node, str]:
     """The node of the sub-agent that an entry is about, and a prefix such as "research/"."""
     prefix = ""
     while type(entry := node.entry) is Nested and (batch := node.batch):
-        node, prefix = (
-            batch.children[entry.position],
-            f"{prefix}{batch.calls[entry.position].name}/",
-        )
+        prefix += f"{batch.calls[entry.position].name}/"
+        node = batch.children[entry.position]
     return node, prefix
 
 

@@ -42,14 +42,7 @@ def build(name: str, scopes: Sequence[Scope]) -> pd.DataFrame:
     else:
         types |= {"agent": str | None, "under": str | None}
         found = [
-            (
-                s.branch.id,
-                s.branch.label,
-                row.turn if s.turn is None else s.turn,
-                *row[1:],
-                s.agent,
-                s.under,
-            )
+            (s.branch.id, s.branch.label, _top_turn(s, row), *row[1:], s.agent, s.under)
             for scope in scopes
             for s in with_sub_agents(scope)
             for row in read(s)
@@ -70,6 +63,11 @@ def column(values: Sequence[Any], kind: Any) -> "pd.Series[Any]":
         microseconds = (np.array(values, float) * 1e6).round().astype("datetime64[us]")
         return pd.Series(microseconds).dt.tz_localize("UTC")
     return pd.Series(values, dtype=_DTYPES[kind])
+
+
+def _top_turn(scope: Scope, row: Any) -> Any:
+    """A sub-agent's rows are reported under the top agent's turn."""
+    return row.turn if scope.turn is None else scope.turn
 
 
 def _slots(states: Sequence[Mapping[str, Any]]) -> dict[str, "pd.Series[Any]"]:

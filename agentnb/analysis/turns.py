@@ -92,17 +92,9 @@ def _lay_out(place: Place, pen: Pen | None) -> TurnLayout:
                 turn.posted.append(event)  # the one that opens the turn is its text
             case Answer():
                 lanes = [Lane(i, call.name) for i, call in enumerate(entry.calls)]
-                turn.rounds.append(
-                    Round(
-                        node.parent.rounds,
-                        entry,
-                        node,
-                        node.batch,
-                        lanes,
-                        said=said,
-                        posted=turn.posted,
-                    )
-                )
+                round = Round(node.parent.rounds, entry, node, node.batch, lanes)
+                round.said, round.posted = said, turn.posted
+                turn.rounds.append(round)
                 said, turn.posted = [], []
             case Gated():
                 _gate(turn.rounds[-1], node, entry)

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from agentnb.core.decisions import Decision, Pause, Reject, Reply
@@ -70,12 +70,6 @@ def held(item: Held, length: int = 200) -> str:
     return "(none)" if item is MISSING else value(hand_out(item), length)
 
 
-def call(name: str, args: Mapping[str, Any], length: int = 300) -> str:
-    return line(
-        f"{name}({', '.join(f'{key}={_brief(item)}' for key, item in args.items())})", length
-    )
-
-
 def path(keys: Sequence[Any]) -> str:
     """A place in the state, such as orders[42].status."""
     steps = (
@@ -90,9 +84,14 @@ def count(number: int, noun: str) -> str:
 
 
 def call_in_full(name: str, args: Mapping[str, Any]) -> str:
-    text = f"{name}({', '.join(f'{key}={item!r}' for key, item in args.items())})"
+    text = _spelled(name, args, repr)
     note = f" [cut: {len(text):,} characters in all; see run.pause.calls]" * (len(text) > 2000)
     return printable(cut(text, 2000)) + note
+
+
+def _spelled(name: str, args: Mapping[str, Any], show: Callable[[Any], str]) -> str:
+    listed = ", ".join(f"{key}={show(item)}" for key, item in args.items())
+    return f"{name}({listed})"
 
 
 def decision(made: Decision) -> str:
@@ -111,7 +110,8 @@ def event(sent: Sent) -> str:
 
 
 def call_at(batch: Batch, position: int) -> str:
-    return call(batch.calls[position].name, read_mapping(batch.args(position)))
+    args = read_mapping(batch.args(position))
+    return line(_spelled(batch.calls[position].name, args, _brief), 300)
 
 
 def verdict_kind(made: Verdict) -> str:

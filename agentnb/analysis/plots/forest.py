@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from agentnb.analysis import results, words
-from agentnb.core.config import hint
 from agentnb.core.log.samples import Sample
 
 
@@ -64,9 +63,10 @@ def means(samples: Sequence[Sample], summary: pd.DataFrame) -> Forest:
 
 
 def baseline(arms: Sequence[str], versus: str | None) -> str:
-    if versus is not None and versus not in arms:
-        raise ValueError(f"No arm is labelled {versus!r}. {hint(str(versus), arms)}")
-    return arms[0] if versus is None else versus
+    if versus is None:
+        return arms[0]
+    results.check_arm(versus, arms)
+    return versus
 
 
 def _number_format(rows: Sequence[Row]) -> str:

@@ -133,9 +133,8 @@ def _choose(slot: str | None, states: Sequence[Mapping[str, Held]], mapped: bool
     if slot is not None:
         if slot in names:
             return slot
-        hint = "".join(
-            f" Did you mean {near!r}?" for near in get_close_matches(str(slot), names, 1)
-        )
+        close = get_close_matches(str(slot), names, 1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
         raise ValueError(f"There is no slot {slot!r}.{hint} {listed}")
     held = {name: [state[name] for state in states if name in state] for name in names}
     known = {name: [item for item in held[name] if item is not None] for name in names}
