@@ -30,11 +30,8 @@ def _dump_array(array: NDArray[Any]) -> list[Any]:
     description = _describe(array.dtype)
     if array.dtype.names:  # field by field, since the padding between them is arbitrary memory
         return [description, array.shape, {name: array[name] for name in array.dtype.names}]
-    return [
-        description,
-        array.shape,
-        list(array.flat) if array.dtype.hasobject else array.tobytes(),
-    ]
+    content = list(array.flat) if array.dtype.hasobject else array.tobytes()
+    return [description, array.shape, content]
 
 
 def _load_array(data: list[Any]) -> NDArray[Any]:

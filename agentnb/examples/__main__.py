@@ -10,8 +10,5 @@ arms = paused.compare(
     reject=Reject("Ask for a photo first."),
 )
 print(f"Customer: {COMPLAINT}", arms, sep="\n\n", end="\n\n")
-print(
-    arms.frames.runs[["branch", "status", "rounds", "calls", "state.refunded"]].to_string(
-        index=False
-    )
-)
+columns = ["branch", "status", "rounds", "calls", "state.refunded"]
+print(arms.frames.runs[columns].to_string(index=False))

@@ -30,9 +30,8 @@ def clerk(messages: Sequence[Message]) -> Line:
         return f"I could not look up order {order}. Could you check the number?"
     details = json.loads(results["get_order"].text)
     if "refund" in results:
-        return _follow_through(
-            order, details["refundable"], results["refund"], "send_email" in results
-        )
+        emailed = "send_email" in results
+        return _follow_through(order, details["refundable"], results["refund"], emailed)
     if details["status"] == "in transit":
         return f"Your {details['item']} is still on its way. Write again once it has arrived."
     if not details["refundable"]:

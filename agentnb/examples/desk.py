@@ -62,9 +62,8 @@ def get_order(order: int, ctx: Context) -> dict[str, Any]:
     """Look up what was bought, what was paid, and how much of that can still be refunded."""
     time.sleep(0.02)
     found = _find(order, ctx)
-    return {key: found[key] for key in ("item", "paid", "status")} | {
-        "refundable": _refundable(order, ctx)
-    }
+    details = {key: found[key] for key in ("item", "paid", "status")}
+    return details | {"refundable": _refundable(order, ctx)}
 
 
 @tool

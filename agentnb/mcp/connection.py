@@ -52,9 +52,8 @@ class Connection:
         with self._lock:
             if self._client is None or not self._thread.is_alive():  # as after os.fork
                 raise self._closed()
-            sent = asyncio.run_coroutine_threadsafe(
-                self._call(self._client, name, args), self._loop
-            )
+            calling = self._call(self._client, name, args)
+            sent = asyncio.run_coroutine_threadsafe(calling, self._loop)
         try:
             return await asyncio.wrap_future(sent)
         except asyncio.CancelledError:

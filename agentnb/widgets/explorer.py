@@ -75,9 +75,9 @@ class Explorer(Served):
 
     def _run_at(self, id: str) -> Any:
         place: Place | None = self._reader.place(id) if id and not id.endswith("live") else None
-        return (
-            self._reader.subject.run_at(place) if place and type(place.node.entry) is Stop else None
-        )
+        if place is None or type(place.node.entry) is not Stop:
+            return None
+        return self._reader.subject.run_at(place)
 
     def _requests(self) -> Mapping[str, Callable[..., Any]]:
         return self._actions.requests()

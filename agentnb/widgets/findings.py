@@ -58,9 +58,8 @@ def findings_of(study: ShownStudy, versus: str | None = None) -> Findings:
         samples, spent = study._current(), study.spent
     except Exception as error:  # reading can run the user's scorer
         why = str(error) if isinstance(error, AgentnbError) else error_text(error)
-        found.notes.append(
-            f"Its results cannot be read. {words.line(scrub(why, study._secrets()), 600)}"
-        )
+        why = words.line(scrub(why, study._secrets()), 600)
+        found.notes.append(f"Its results cannot be read. {why}")
         return found
     for sample in samples:
         found.repeats.setdefault((sample.task, sample.repeat), []).append(sample)
@@ -95,10 +94,8 @@ def _gaps(design: Design, samples: Sequence[Sample]) -> list[str]:
 
 def _analyse(found: Findings, samples: Sequence[Sample], versus: str) -> None:
     summary = results.summary(samples, found.design.arms)
-    means, shown = (
-        forest.means(samples, summary),
-        forest.effects(samples, found.design.arms, versus),
-    )
+    means = forest.means(samples, summary)
+    shown = forest.effects(samples, found.design.arms, versus)
     counts = summary[["n", "n_tasks", "n_paused", "n_dropped"]].to_numpy().tolist()
     rows = [
         [row.arm, *means.figures(row), *(f"{n:,}" for n in numbers)]

@@ -91,9 +91,8 @@ def _lane(lesson: Lesson, slot: str, call: str, landing: Landing | None) -> Lane
     write, known = _shown(lesson.writes[call], slot), _known(lesson.reducer(slot))
     formula = known.formula if known else "reduce({0}, {1})"
     formula = formula.format(_shown(landing.basis, slot), write)
-    return Lane(
-        call, name, False, write, formula, _shown(landing.after, slot), slot in landing.lost
-    )
+    after = _shown(landing.after, slot)
+    return Lane(call, name, False, write, formula, after, lost=slot in landing.lost)
 
 
 def _strip(lesson: Lesson, slot: str) -> dict[str, list[Cell]]:

@@ -105,10 +105,8 @@ def _tool(waiter: Waiter) -> Tool | None:
 
 def _args(waiter: Waiter) -> dict[str, Any]:
     """The arguments as JSON has them. For a date or an object, that is what the model sent."""
-    raw, shown = (
-        waiter.batch.calls[waiter.verdict.position].args,
-        waiter.batch.given(waiter.verdict),
-    )
+    raw = waiter.batch.calls[waiter.verdict.position].args
+    shown = waiter.batch.given(waiter.verdict)
     source = {
         name: v if _is_json(v) else raw[name]
         for name, v in shown.items()
@@ -144,18 +142,16 @@ def _resolve(schema: Any, root: Mapping[str, Any]) -> Json:
 
 def _is_text(schema: Json | None, value: Any) -> bool:
     """Is the field typed as it is, with no quotes? Any other holds JSON."""
-    return (
-        schema["type"] == "string"
-        if schema and "type" in schema
-        else isinstance(value, str) and value != ""
-    )
+    if schema and "type" in schema:
+        return bool(schema["type"] == "string")
+    return isinstance(value, str) and value != ""
 
 
 def _is_optional_text(schema: Json | None) -> bool:
     """Such a field is typed as it is too, except that `null` means None."""
-    kinds = (schema or {}).get("type") or [
-        one.get("type") for one in (schema or {}).get("anyOf", ()) if isinstance(one, dict)
-    ]
+    schema = schema or {}
+    options = schema.get("anyOf", ())
+    kinds = schema.get("type") or [one.get("type") for one in options if isinstance(one, dict)]
     return kinds in (["string", "null"], ["null", "string"])
 
 

@@ -77,11 +77,8 @@ class Payloads:
         arms = [alignment.arm(fork, place) for place in places]
         states = [place.node.shown_state for place in places]
         paths = list(islice(differences(*states), MOST_PATHS + 1))
-        waited = (
-            [words.call_at(fork.batch, i) for i in range(len(fork.batch.calls))[:3]]
-            if fork.batch
-            else []
-        )
+        batch = fork.batch
+        waited = [words.call_at(batch, i) for i in range(len(batch.calls))[:3]] if batch else []
         return {
             "fork": waited,
             "arms": [self._arm(*pair) for pair in zip(places, arms, strict=True)],
@@ -110,9 +107,9 @@ class Payloads:
 
     def _round(self, round: Round, writes: Sequence[Write]) -> Json:
         answer, barrier = round.answer, round.barrier
-        key = (
-            f"{round.node.id}/{round.batch.id if round.batch else 0}"  # a sub-agent shares node ids
-        )
+        # With its batch, since a sub-agent's nodes have their parent's ids.
+        key = f"{round.node.id}/{round.batch.id if round.batch else 0}"
+        emitted = [event for end in barrier.endings for event in end.events] if barrier else []
         self.rounds[key] = round.node, len(round.lanes)
         by_slot: dict[str, list[Write]] = {}
         for write in writes:
@@ -132,9 +129,7 @@ class Payloads:
             "folded": bool(barrier and barrier.steps),
             "scheduled": answer.scheduled,
             "posted": _events(round.posted),
-            "emitted": _events(
-                [e for end in (barrier.endings if barrier else ()) for e in end.events]
-            ),
+            "emitted": _events(emitted),
             "said": [self._text(text) for text in round.said],
             "lanes": [self._lane(round.batch, lane) for lane in round.lanes] if round.batch else [],
             "folds": [_fold(*pair) for pair in by_slot.items()],
@@ -158,10 +153,7 @@ class Payloads:
 
     def _arguments(self, args: Packed) -> list[Any]:
         return [
-            [
-                clean(str(name)),
-                self._text(clean(value) if isinstance(value, str) else words.at_length(value)),
-            ]
+            [clean(str(name)), self._text(_in_full(value))]
             for name, value in read_mapping(args).items()
         ]
 
@@ -170,6 +162,10 @@ class Payloads:
             return text
         self.texts[key := str(hash(text))] = text
         return {"start": text[:length], "length": len(text), "key": key}
+
+
+def _in_full(value: Any) -> str:
+    return clean(value) if isinstance(value, str) else words.at_length(value)
 
 
 def _events(sent: Sequence[Sent]) -> list[tuple[str, bool]]:

@@ -63,15 +63,12 @@ def draw(graph: Graph) -> str:
 def _event(name: str, graph: Graph) -> _Shape:
     if name == FAILURE:
         return _Shape("any failure", "", _WRONG, False)
+    text = words.line(name, 30)
     if name not in graph.listeners:
-        return _Shape(words.line(name, 30), "no step listens", _WRONG, False)
-    is_answer = any(name in step.outputs.answers for step in graph.steps.values())
-    return _Shape(
-        words.line(name, 30),
-        "a person's reply" * is_answer,
-        _PERSON if is_answer else _PLAIN,
-        False,
-    )
+        return _Shape(text, "no step listens", _WRONG, False)
+    if any(name in step.outputs.answers for step in graph.steps.values()):
+        return _Shape(text, "a person's reply", _PERSON, False)
+    return _Shape(text, "", _PLAIN, False)
 
 
 def _step(step: Step) -> _Shape:

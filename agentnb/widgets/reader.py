@@ -89,9 +89,8 @@ class Reader:
         """The turn of a place, and those before it, oldest first."""
         place = self.place(id)
         found = []
-        for end in islice(
-            chain([place], turns.turns_before(place)), count * (place.node.turn >= 0)
-        ):
+        ends = chain([place], turns.turns_before(place)) if place.node.turn >= 0 else ()
+        for end in islice(ends, count):
             layout = turns.turn_at(end)
             self.name(Place(place.branch, layout.before))
             about = {"id": self.name(end), "record": summaries.record(end)}
@@ -140,15 +139,10 @@ class Reader:
 
     def _outcome(self, index: int) -> int:
         """Follow a branch through its later pauses, to the end of the turn."""
-        while (
-            point := self.points[index]
-        ).status == "paused" and point.place not in self.subject.focus:
-            own = [
-                i
-                for i in self._children[index]
-                if self.points[i].place.branch is point.place.branch
-            ]
-            if not own:
+        while self.points[index].status == "paused":
+            place = self.points[index].place
+            own = [i for i in self._children[index] if self.points[i].place.branch is place.branch]
+            if place in self.subject.focus or not own:
                 break
             index = own[0]
         return index

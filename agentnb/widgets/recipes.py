@@ -26,20 +26,16 @@ def expression(run: Any, named: Mapping[str, Any]) -> str:
     conversation = run.conversation
     kind = "pauses" if run.status == "paused" else "runs"
     found = getattr(conversation, kind)
-    return (
-        f"{conversation_expression(conversation, named)}.{kind}[{found.index(run)}]"
-        if run in found
-        else "run"
-    )
+    if run not in found:
+        return "run"
+    return f"{conversation_expression(conversation, named)}.{kind}[{found.index(run)}]"
 
 
 def conversation_expression(conversation: Any, named: Mapping[str, Any]) -> str:
     handles = list(_handles(named))
+    maker = conversation._config, conversation.store
     for name, handle in handles:
-        if _kind(handle) in ("Agent", "Process") and (handle._config, handle.store) == (
-            conversation._config,
-            conversation.store,
-        ):
+        if _kind(handle) in ("Agent", "Process") and (handle._config, handle.store) == maker:
             return f"{name}.conversation({conversation.id!r})"
     known = {
         handle.conversation: f"{name}.conversation"

@@ -26,9 +26,8 @@ def of(subject: Subject) -> str:
     if subject.kind == "store":
         return store(subject.timeline)
     if subject.kind == "comparison":
-        return comparison(
-            subject.origin.node if subject.origin else fork_point(subject.focus), subject.focus
-        )
+        pause = subject.origin.node if subject.origin else fork_point(subject.focus)
+        return comparison(pause, subject.focus)
     [(branch, node)] = subject.focus
     return (run if subject.kind == "run" else conversation)(branch, node, subject.agent_of(branch))
 

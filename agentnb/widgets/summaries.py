@@ -11,8 +11,8 @@ from agentnb.analysis.scopes import one_run, unnested
 from agentnb.analysis.subject import Place
 from agentnb.core import gating
 from agentnb.core.config import Config
-from agentnb.core.log.entries import Answer, Barrier, Gated, Resumed, Stop, Turn
-from agentnb.core.log.nodes import Node
+from agentnb.core.log.entries import Answer, Barrier, Gated, Stop, Turn, Verdict
+from agentnb.core.log.nodes import Batch, Node, undone
 from agentnb.core.pauses import Waiter, waiters
 from agentnb.core.records import Status
 from agentnb.core.values.frozen import EMPTY
@@ -78,11 +78,9 @@ def changes(start: Node, end: Node) -> list[Line]:
 
 
 def _change(before: object, after: object) -> str:
-    return (
-        f"added {words.held(after)}"
-        if before is MISSING
-        else f"{words.held(before)} → {words.held(after)}"
-    )
+    if before is MISSING:
+        return f"added {words.held(after)}"
+    return f"{words.held(before)} → {words.held(after)}"
 
 
 def _capped(lines: Iterable[Line]) -> list[Line]:
@@ -92,14 +90,13 @@ def _capped(lines: Iterable[Line]) -> list[Line]:
 
 def _backwards(start: Node, end: Node, config: Config | None) -> Iterator[Line]:
     yield from reversed(waiting(end, config))
-    undone = set()
+    voided = set[int]()
     for outer in end.back():
         if outer.id == start.id:
             return
         node, agent = unnested(outer)
-        if isinstance(node.entry, Resumed) and node.entry.undo:
-            undone.add(node.parent.parent.id)
-        lines = [] if node.id in undone else _lines(node)
+        voided |= undone([node])
+        lines = [] if node.id in voided else _lines(node)
         yield from (
             line._replace(text=agent + line.text)
             for line in reversed(lines)
@@ -115,15 +112,7 @@ def _lines(node: Node) -> list[Line]:
             return [Line("model", text)]
         case Gated() if batch := node.batch:
             reviewed = (v for v in entry.verdicts if v.by == "reviewer")
-            return _capped(
-                Line(
-                    "decided",
-                    words.line(
-                        f"{batch.calls[v.position].name}: {words.decision(gating.decision_of(v))}"
-                    ),
-                )
-                for v in reviewed
-            )
+            return _capped(_decided(batch, verdict) for verdict in reviewed)
         case Barrier() if batch := node.parent.batch:
             return _capped(
                 Line(e.outcome, words.call_at(batch, i), e.text)
@@ -136,3 +125,8 @@ def _lines(node: Node) -> list[Line]:
         case Stop(status=Status.ERROR):
             return [Line("failed", entry.reason or "")]
     return []
+
+
+def _decided(batch: Batch, verdict: Verdict) -> Line:
+    made = words.decision(gating.decision_of(verdict))
+    return Line("decided", words.line(f"{batch.calls[verdict.position].name}: {made}"))

@@ -8,7 +8,7 @@ const MOST_LANES = 24; // with a row each; a wider batch is drawn as one picture
 const LANES_PER_CLICK = 200;
 const LEAST_WAIT = 0.05; // seconds; a gate that takes less is not a person
 
-export function hasWait(round) {
+function hasWait(round) {
   return round.waited >= LEAST_WAIT || round.lanes.some((lane) => lane.verdicts.some(([, by]) => by === "reviewer"));
 }
 

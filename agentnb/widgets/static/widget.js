@@ -17,7 +17,9 @@ export default {
     const follow = () => view.select(model.get("_point"), true);
     const watcher = new IntersectionObserver((entries) => {
       visible = entries.at(-1).isIntersecting;
-      if (visible && missed) view.refresh(!(missed = false));
+      if (!visible || !missed) return;
+      missed = false;
+      view.refresh(true);
     }, { rootMargin: "400px" });
 
     model.on("change:_point", follow);
