@@ -1,5 +1,6 @@
 """A real kernel, driven as a notebook drives it."""
 
+import time
 from dataclasses import dataclass, field
 
 from jupyter_client.manager import start_new_kernel
@@ -32,6 +33,7 @@ class Kernel:
         """Run a cell, and interrupt it once it has printed something."""
         id = self.submit(source)
         self.read_until(lambda: self.cells[id].printed or id in self.finished)
+        time.sleep(0.1)  # or the interrupt may land in the print itself
         self.manager.interrupt_kernel()
         self.read_until(lambda: id in self.finished)
         return self.cells[id]

@@ -18,6 +18,7 @@ from agentnb import (
     Slot,
     Study,
     chat_filter,
+    fold,
     pause_on,
     step,
     tool_filter,
@@ -169,3 +170,10 @@ def test_a_gates_exception_that_refuses_attributes_is_still_the_cause():
     with pytest.raises(RunError, match="Refused In gate") as caught:
         refunds(gate=gate).run("go")
     assert functions_in(caught.value.__cause__) == ["gate"]
+
+
+def test_a_write_that_nearly_names_a_slot_warns_and_another_name_does_not(recwarn):
+    slots = {"balance": Slot(0), "room_1": Slot(0)}
+    assert fold({}, [{"note": 1, "room_2": 1, "balnce": 1}], slots)["balnce"] == 1
+    [warning] = recwarn
+    assert "new slot 'balnce'. Did you mean 'balance'?" in str(warning.message)

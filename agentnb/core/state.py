@@ -10,6 +10,7 @@ from inspect import iscoroutinefunction
 from typing import Any, Literal, NamedTuple
 
 from agentnb.core.errors import UnstorableError, WriteConflict
+from agentnb.core.hints import slip_for
 from agentnb.core.log.entries import Initial, Step
 from agentnb.core.values.drafts import diff_draft
 from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList
@@ -122,6 +123,8 @@ def fold_steps(
             yield step, state[name]
     for name, claimed in claims.items() if warn else ():
         _warn_of_conflicts(name, claimed.conflicts)
+        if name not in snapshot and name not in slots:
+            _warn_if_misspelt(name, slots)
 
 
 def _reduce(slot: Slot, old: Held, value: Held, where: str) -> Patch:
@@ -172,3 +175,12 @@ def _warn_of_conflicts(name: str, paths: Sequence[tuple[Any, ...]]) -> None:
             f"Several calls of one batch wrote {place}, so only the last write is kept.{advice}"
         )
         warnings.warn(message, WriteConflict, stacklevel=4)
+
+
+def _warn_if_misspelt(name: str, slots: Slots) -> None:
+    if meant := slip_for(name, slots):
+        message = (
+            f"A write makes the new slot {name!r}. Did you mean {meant!r}? If not, declare "
+            f"{name!r} in slots=."
+        )
+        warnings.warn(message, stacklevel=4)
