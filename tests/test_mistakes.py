@@ -24,7 +24,7 @@ from agentnb import (
     tool_filter,
     turn_filter,
 )
-from agentnb.models import Scripted
+from agentnb.models import Scripted, call
 
 pytestmark = pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 
@@ -177,3 +177,8 @@ def test_a_write_that_nearly_names_a_slot_warns_and_another_name_does_not(recwar
     assert fold({}, [{"note": 1, "room_2": 1, "balnce": 1}], slots)["balnce"] == 1
     [warning] = recwarn
     assert "new slot 'balnce'. Did you mean 'balance'?" in str(warning.message)
+
+
+def test_a_runs_repr_counts_the_calls_that_failed():
+    run = Agent(Scripted([call("misspelt"), "All done."])).run("Go.")
+    assert repr(run).endswith("'All done.', after 1 failed call>")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from agentnb.analysis.intervals import Estimate, estimate
 from agentnb.analysis.tables import column
-from agentnb.core.config import hint
+from agentnb.core.hints import hint
 from agentnb.core.log.samples import Sample
 
 _COLUMNS = {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from agentnb.core.context import Context
 from agentnb.core.decisions import Gate, PauseOn, pause_on
-from agentnb.core.hints import hint as hint
+from agentnb.core.hints import hint
 from agentnb.core.limits import MAX_AGENT_DEPTH
 from agentnb.core.log.entries import Seed, Turn
 from agentnb.core.log.nodes import Node

@@ -14,8 +14,8 @@ from agentnb.core.records import Result
 _SECRET_NAME = re.compile(
     r"(api_?key|(^|[^a-z])(key|pat)|token|secret|passw(or)?d|credentials?)$", re.IGNORECASE
 )
-_SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and occur in ordinary text
-_HIDDEN = "[redacted]"
+MIN_SECRET = 8  # shorter ones are placeholders such as "ollama", and occur in ordinary text
+MASK = "[redacted]"
 
 
 def clean(text: str) -> str:
@@ -77,7 +77,7 @@ def scrub_packed(packed: Any, secrets: Iterable[str]) -> Any:
         return [scrub_packed(item, secrets) for item in packed]
     if isinstance(packed, bytes):
         for secret in secrets:
-            packed = packed.replace(secret.encode(), _HIDDEN.encode())
+            packed = packed.replace(secret.encode(), MASK.encode())
     return scrub(packed, secrets) if isinstance(packed, str) else packed
 
 
@@ -89,13 +89,13 @@ def secrets_of(model: object, env: object) -> tuple[str, ...]:
     """The model's keys, and the values in `env` that are named like one."""
     named = env.items() if isinstance(env, Mapping) else getattr(env, "__dict__", {}).items()
     found = [*getattr(model, "secrets", ()), *(v for k, v in named if is_secret_name(k))]
-    return tuple(s for s in found if isinstance(s, str) and len(s) >= _SHORTEST_SECRET)
+    return tuple(s for s in found if isinstance(s, str) and len(s) >= MIN_SECRET)
 
 
 def scrub(text: str, secrets: Iterable[str], limit: int | None = None) -> str:
     """Hide secrets, and only then cut, so that no part of one is left at the edge."""
     for secret in secrets:
-        text = text.replace(secret, _HIDDEN)
+        text = text.replace(secret, MASK)
     return clean(text[:limit])
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import quote
 
-MASK = "[redacted]"
-MIN_SECRET = 8  # shorter keys are placeholders such as "ollama": masking them would mangle replies
+from agentnb.core.text import MASK, MIN_SECRET
 
 
 class Redactor:

@@ -27,9 +27,9 @@ class Viewable:
         show(self)
 
     def _repr_html_(self) -> str | None:
-        from agentnb.widgets import static
+        from agentnb.widgets import plain_html
 
         try:
-            return static.of(self._subject())
+            return plain_html.of(self._subject())
         except StoreError:
             return None  # the repr says why

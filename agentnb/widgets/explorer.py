@@ -12,7 +12,7 @@ from IPython.core.getipython import get_ipython
 from agentnb.analysis.subject import Place, subject_of
 from agentnb.core.errors import StoreError
 from agentnb.core.log.entries import Stop
-from agentnb.widgets import assets, static
+from agentnb.widgets import assets, plain_html
 from agentnb.widgets.actions import Actions
 from agentnb.widgets.reader import PARTS, Reader
 from agentnb.widgets.served import Served
@@ -83,7 +83,7 @@ class Explorer(Served):
         return self._actions.requests()
 
     def _static(self) -> tuple[str, str]:
-        return self._text, static.of(self._reader.subject)
+        return self._text, plain_html.of(self._reader.subject)
 
     def _store_changed(self) -> None:
         for view in list(_open):

@@ -10,7 +10,7 @@ import msgspec
 
 from agentnb.analysis.subject import Subject
 from agentnb.core.bulk import in_bulk
-from agentnb.widgets import assets, static
+from agentnb.widgets import assets, plain_html
 from agentnb.widgets.forms import describe_pause
 from agentnb.widgets.reader import PARTS, Reader
 
@@ -34,7 +34,7 @@ _PAGE = Template("""<!doctype html>
 
 def write_page(subject: Subject, path: Path) -> Path:
     saved = answers(Reader(subject))
-    path.write_bytes(render(path.stem, "page.js", assets.RUN_STYLES, static.of(subject), saved))
+    path.write_bytes(render(path.stem, "page.js", assets.RUN_STYLES, plain_html.of(subject), saved))
     return path
 
 

@@ -1,6 +1,7 @@
 """The text forms: what `repr` and `print` give."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from agentnb.analysis import words
 from agentnb.core.config import Config
@@ -20,6 +21,9 @@ def run(branch: Branch, end: Node, config: Config | None) -> str:
         gist = f"waiting on {', '.join(call.text for call in calls[:3])}{more}"
     else:
         gist = repr(words.line(end.stop.reason or end.text))
+    said = takewhile(lambda message: message.role != "user", reversed(end.history))
+    if failed := sum(message.outcome in ("error", "timeout") for message in said):
+        gist += f", after {words.count(failed, 'failed call')}"
     return f"<Run {end.stop.status} in {branch.label!r}: {gist}>"
 
 
