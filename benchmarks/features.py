@@ -141,6 +141,18 @@ def wide_batch(n, do, **options):
     return partial(do, agent_of(width=n, **options), "run", "Go.")
 
 
+async def flaky(i: int, ctx: Context) -> Result:
+    if ctx.attempt == 1:
+        raise nb.EnvError("Down.")
+    return await add(i)
+
+
+@case("Batch of n that fails, then Retry()", 100, VERBS)
+def retry(n, do):
+    agent = agent_of(flaky, width=n, on_env_error="pause")
+    return lambda: do(do(agent, "run", "Go."), "resume", nb.Retry())
+
+
 @case("n turns of one conversation", 200, VERBS)
 def many_turns(n, do):
     conversation = agent_of().conversation()

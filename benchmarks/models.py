@@ -1,4 +1,4 @@
-"""Time many branches on a slow server, and long requests: `python benchmarks/models.py`."""
+"""Time many branches on a slow server: `python benchmarks/models.py`."""
 
 import asyncio
 import json
@@ -10,13 +10,11 @@ import time
 
 import httpx
 
-from agentnb import Agent, Approve, Call, Message, pause_on
-from agentnb.core.records import ChatRequest
+from agentnb import Agent, Approve, pause_on
 from agentnb.models import Anthropic, OpenAIChat, OpenAIResponses, Scripted, call
 
 BRANCHES = 500
 LATENCY_S = 0.2
-MESSAGES = 10_000
 REPEATS = 5
 PROTOCOLS = (OpenAIChat, OpenAIResponses, Anthropic)
 
@@ -72,21 +70,6 @@ async def branches(model):
     return seconds
 
 
-async def long_request(protocol):
-    transport = httpx.MockTransport(lambda request: httpx.Response(200, content=ANSWER))
-    model = protocol("m", base_url="http://models.test/v1", transport=transport)
-    turn = [
-        Message("user", "x" * 200),
-        Message("assistant", calls=[Call("refund", {"order": 42})]),
-        Message("tool", "x" * 200, name="refund", outcome="ok"),
-        Message("assistant", "x" * 200),
-    ]
-    request = ChatRequest(turn * (MESSAGES // len(turn)))
-    start = time.perf_counter()
-    await model.complete(request)
-    return time.perf_counter() - start
-
-
 def main():
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
@@ -97,13 +80,9 @@ def main():
         for _ in range(REPEATS)
     ]
     baseline, *ours = map(statistics.median, zip(*rounds, strict=True))
-    print(f"| Median | {BRANCHES} at once, s | Lead | Request of {MESSAGES:,} messages, ms |")
-    print("|---|--:|--:|--:|")
-    print(f"| Bare requests, one default httpx client | {baseline:.2f} | | |")
+    print(f"| Median | Seconds | Lead |\n|---|--:|--:|\n| Bare requests | {baseline:.2f} | |")
     for protocol, seconds in zip(PROTOCOLS, ours, strict=True):
-        long = statistics.median(asyncio.run(long_request(protocol)) for _ in range(REPEATS))
-        lead = baseline / seconds
-        print(f"| `{protocol.__name__}` | {seconds:.2f} | {lead:.1f}x | {long * 1000:.0f} |")
+        print(f"| `{protocol.__name__}` | {seconds:.2f} | {baseline / seconds:.1f}x |")
 
 
 if __name__ == "__main__":

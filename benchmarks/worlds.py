@@ -5,15 +5,19 @@ ARCHIVE is tau-bench's airline database, as a tar file with flights, reservation
 
 import asyncio
 import json
+import statistics
 import sys
 import tarfile
 import tempfile
+import timeit
 from pathlib import Path
-
-from scaling import median_ms
 
 from agentnb import Agent, Approve, Context, Result, Slot, pause_on
 from agentnb.models import Scripted, call
+
+
+def median_ms(action, repeats=200):
+    return 1000 * statistics.median(timeit.repeat(action, "gc.enable()", number=1, repeat=repeats))
 
 
 def cancel(key: str, ctx: Context) -> Result:
