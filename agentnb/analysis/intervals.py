@@ -23,6 +23,10 @@ class Estimate(NamedTuple):
     n: int
     n_tasks: int
 
+    def __repr__(self) -> str:
+        figures = (f"{name}={getattr(self, name):.4g}" for name in self._fields[:4])
+        return f"Estimate({', '.join(figures)}, n={self.n}, n_tasks={self.n_tasks})"
+
 
 def estimate(
     values: ArrayLike, tasks: ArrayLike, scores: ArrayLike, *, paired: bool = False
