@@ -172,9 +172,8 @@ class Config:
     def _check_options(self) -> None:
         if not isinstance(self.system, str | None):
             raise TypeError(f"system is text, not {type(self.system).__name__}.")
-        for name, least in (("max_rounds", 0), ("max_threads", 1)):
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise ValueError(f"{name} is a whole number from {least} up, not {value!r}.")
+        check_count(self.max_rounds, "max_rounds", least=0)
+        check_count(self.max_threads, "max_threads")
         check_seconds(self.tool_timeout, "tool_timeout")
         if self.on_env_error not in ("pause", "proceed", None):
             raise ValueError(f'on_env_error is "pause" or "proceed", not {self.on_env_error!r}.')
@@ -214,3 +213,8 @@ class Config:
 def check_message(text: object) -> None:
     if not isinstance(text, str):
         raise TypeError(f"A user's message is text, not {text!r:.100}.")
+
+
+def check_count(value: object, name: str, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} is a whole number from {least} up, not {value!r}.")

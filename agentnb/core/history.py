@@ -25,9 +25,8 @@ class History(Sequence[Message]):
         self._offset = 0
         self._length = len(self._items)
         self.replies = sum(message.role == "assistant" for message in self._items)
-        self.prompt = next(
-            (m for m in reversed(self._items) if m.role == "user"), None
-        )  # the latest
+        said = (message for message in reversed(self._items) if message.role == "user")
+        self.prompt = next(said, None)  # the user's latest message
 
     def _plus(self, messages: Sequence[Message], replies: int = 0) -> "History":
         longer = object.__new__(History)

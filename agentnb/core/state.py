@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from agentnb.core.errors import UnstorableError, WriteConflict
 from agentnb.core.hints import slip_for
 from agentnb.core.log.entries import Initial, Step
+from agentnb.core.text import add_note
 from agentnb.core.values.drafts import diff_draft
 from agentnb.core.values.frozen import EMPTY, FrozenDict, FrozenList
 from agentnb.core.values.merging import Claims
@@ -135,7 +136,7 @@ def _reduce(slot: Slot, old: Held, value: Held, where: str) -> Patch:
         new = slot.reduce(hand_out(old, slot.classes), hand_out(value, slot.classes))
         return diff(old, new, slot.classes)
     except Exception as error:
-        error.add_note(f"In the reducer of {where}.")
+        add_note(error, f"In the reducer of {where}.")
         raise
 
 

@@ -12,6 +12,7 @@ from agentnb.core.config import Config
 from agentnb.core.hints import hint
 from agentnb.core.log.entries import Entry, Resumed
 from agentnb.core.pauses import Review
+from agentnb.core.text import add_note
 from agentnb.core.together import together
 from agentnb.notebook.names import check_name
 from agentnb.notebook.viewable import Viewable
@@ -95,7 +96,7 @@ async def _review(config: Config, origin: "Run", label: str, decision: Review) -
     try:
         return await pauses.answer(config, origin._node, decision)
     except Exception as error:
-        error.add_note(f"In the arm {label!r}. Nothing was forked.")
+        add_note(error, f"In the arm {label!r}. Nothing was forked.")
         raise
 
 

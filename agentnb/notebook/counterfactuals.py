@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from agentnb.analysis import words
 from agentnb.analysis.turns import turn_at
 from agentnb.core import gating
-from agentnb.core.config import Config
+from agentnb.core.config import Config, check_count
 from agentnb.core.decisions import Approve, Decision, Gate, Reject
 from agentnb.core.log.nodes import Batch
 from agentnb.core.pauses import Review
 from agentnb.core.sampling import sampling
 from agentnb.core.together import each
-from agentnb.notebook.names import check_count
 from agentnb.notebook.outcomes import Scorer, score_of
 
 if TYPE_CHECKING:

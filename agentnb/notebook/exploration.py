@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from agentnb.core import gating, pauses
-from agentnb.core.config import Config
+from agentnb.core.config import Config, check_count
 from agentnb.core.decisions import Gate, Pause
 from agentnb.core.limits import MAX_LEAVES
 from agentnb.core.pauses import Review
 from agentnb.core.together import each
 from agentnb.notebook.bridge import block
 from agentnb.notebook.comparison import Comparison
-from agentnb.notebook.names import check_count
 from agentnb.notebook.outcomes import Scorer, score_of
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
+from agentnb.core.config import check_count
 from agentnb.core.decisions import Gate
 from agentnb.core.events import TurnEvent
 from agentnb.core.people import ask_user
@@ -14,7 +15,6 @@ from agentnb.core.values.objects import classes_in
 from agentnb.notebook.bridge import block
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.handle import ProcessHandle
-from agentnb.notebook.names import check_count
 from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
 from agentnb.process.graph import Graph

@@ -13,7 +13,7 @@ from agentnb.core.log.timeline import Branch
 from agentnb.core.text import clean, scrub, scrub_packed
 from agentnb.core.values.objects import Classes
 from agentnb.core.values.packing import pack
-from agentnb.process.graph import Graph
+from agentnb.process.graph import START, Graph
 from agentnb.process.mailbox import Mailbox
 from agentnb.process.signals import Ask, End, Event, Signal
 
@@ -36,7 +36,7 @@ class Plan(Config):
         return ProcessLoop
 
     def check_input(self, message: object) -> None:
-        self.stored(Event("start", message))
+        self.stored(Event(START, message))
 
     def stored(self, signal: Signal) -> Sent:
         """A signal as the log holds it: a copy, taken now."""

@@ -15,7 +15,6 @@ from agentnb.analysis.plots import effects, forest, style
 from agentnb.core.errors import AgentnbError
 from agentnb.core.log.samples import Design, Sample
 from agentnb.core.text import error_text, scrub
-from agentnb.widgets.plain import planned
 
 MOST_ERRORS = 3
 
@@ -75,14 +74,14 @@ def findings_of(study: ShownStudy, versus: str | None = None) -> Findings:
 def _progress(design: Design, done: int, spent: float) -> str:
     sizes = {"task": len(design.tasks), "arm": len(design.arms), "repeat": design.repeats}
     shape = " \N{MULTIPLICATION SIGN} ".join(words.count(n, noun) for noun, n in sizes.items())
-    parts = [f"{done:,} of {words.count(planned(design), 'sample')}", shape]
+    parts = [f"{done:,} of {words.count(design.planned, 'sample')}", shape]
     cost = f"${spent:,.2f} spent" if spent >= 0.01 else "under $0.01 spent"
     return " · ".join(parts + [cost] * (spent > 0))
 
 
 def _gaps(design: Design, samples: Sequence[Sample]) -> list[str]:
     notes, errors = [], Counter(sample.error for sample in samples if sample.error)
-    if samples and (missing := planned(design) - len(samples)):
+    if samples and (missing := design.planned - len(samples)):
         notes.append(f"Partly run: run() does the other {words.count(missing, 'sample')}.")
     if errors:
         lost = words.count(errors.total(), "sample")

@@ -7,7 +7,6 @@ from agentnb.analysis import words
 from agentnb.core.config import Config
 from agentnb.core.log import travel
 from agentnb.core.log.nodes import Node
-from agentnb.core.log.samples import Design
 from agentnb.core.log.timeline import Branch
 from agentnb.widgets import summaries
 from agentnb.widgets.summaries import Line
@@ -55,8 +54,3 @@ def comparison(pause: Node, arms: Sequence[tuple[Branch, Node]]) -> str:
 def _line(line: Line) -> str:
     result = f" → {words.line(line.result, 80)}" if line.result else ""
     return f"  {line.kind:<9} {words.line(line.text, 300)}{result}"
-
-
-def planned(design: Design) -> int:
-    """How many samples a study has once it is finished."""
-    return len(design.tasks) * len(design.arms) * design.repeats

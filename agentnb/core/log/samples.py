@@ -16,6 +16,11 @@ class Design(msgspec.Struct, frozen=True):
     parts: dict[str, str]
     data: dict[str, str] = {}  # the same pieces, with the lists and dicts that they read
 
+    @property
+    def planned(self) -> int:
+        """How many samples it has once it is finished."""
+        return len(self.tasks) * len(self.arms) * self.repeats
+
 
 class Sample(NamedTuple):
     task: str

@@ -17,6 +17,7 @@ import cloudpickle
 
 from agentnb.core.log import rows
 from agentnb.core.sampling import sampling
+from agentnb.core.text import add_note
 from agentnb.notebook.bridge import block
 from agentnb.notebook.run import Run
 from agentnb.notebook.store import Store
@@ -82,7 +83,7 @@ class Workers:
                 return await self._submit(order, tries - 1)
             if type(error).__name__ == "KilledWorker":  # Dask's
                 raise WorkerLost("Its worker died each time that it was tried.") from error
-            error.add_note("The executor failed. Finished samples are saved; run() does the rest.")
+            add_note(error, "The executor failed. Finished samples are saved; run() does the rest.")
             raise
 
     def _code_of(self, repeat: Repeat) -> Repeat | bytes:

@@ -14,7 +14,7 @@ from agentnb.core.failures import classify
 from agentnb.core.log.samples import Sample, Samples
 from agentnb.core.log.writer import watched
 from agentnb.core.sampling import sampling
-from agentnb.core.text import failure_texts
+from agentnb.core.text import add_note, failure_texts
 from agentnb.core.together import each, together
 from agentnb.notebook.outcomes import Scorer, lost_by, score_of
 from agentnb.notebook.run import Run
@@ -71,7 +71,9 @@ class Runner:
                     }
             except Exception as error:
                 if not isinstance(error, ModelError | RunError) and classify(error) == "semantic":
-                    error.add_note(f"In scoring {first.conversation!r}. The runs so far are saved.")
+                    add_note(
+                        error, f"In scoring {first.conversation!r}. The runs so far are saved."
+                    )
                     raise
                 # A judge's model is down, say.
                 fields = {

@@ -13,7 +13,6 @@ from agentnb.core.log.samples import Design, Sample, Samples
 from agentnb.notebook.comparison import Comparison
 from agentnb.notebook.conversation import Conversation
 from agentnb.notebook.run import Run
-from agentnb.widgets.plain import planned
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -93,7 +92,7 @@ class SavedStudy:
     def __repr__(self) -> str:
         design = self._design
         try:
-            done = f"{len(self._stored()):,} of {planned(design):,} samples"
+            done = f"{len(self._stored()):,} of {design.planned:,} samples"
         except StoreError:
             done = "its store cannot be read"
         return f"<Study {self._name!r}: {done}, arms {design.arms}>"

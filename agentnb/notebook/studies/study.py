@@ -4,18 +4,14 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from numbers import Real
 from types import SimpleNamespace
 from typing import Any, Self
 
 from msgspec.structs import replace
 
-from agentnb.core import pauses
-from agentnb.core.config import Config
-from agentnb.core.decisions import Decision
+from agentnb.core.config import Config, check_count
 from agentnb.core.digests import digests
 from agentnb.core.errors import StudyChanged
-from agentnb.core.hints import mistaken
 from agentnb.core.log.samples import Design, Sample
 from agentnb.core.pauses import Review
 from agentnb.core.text import is_secret_name
@@ -24,9 +20,10 @@ from agentnb.core.values.packing import to_bytes
 from agentnb.core.values.snapshot import repack
 from agentnb.notebook.agent import Agent
 from agentnb.notebook.bridge import awake, block
-from agentnb.notebook.names import check_count, check_name
+from agentnb.notebook.names import check_name
 from agentnb.notebook.outcomes import Scorer
 from agentnb.notebook.run import Run
+from agentnb.notebook.studies.checks import Given, check_budget, check_design
 from agentnb.notebook.studies.repeat import Repeat
 from agentnb.notebook.studies.runner import Runner, Scoring, Todo
 from agentnb.notebook.studies.saved import SavedStudy
@@ -34,8 +31,6 @@ from agentnb.notebook.studies.task import Task
 
 _logger = logging.getLogger("agentnb")
 _CONCURRENCY = 16
-
-Given = str | Task | Run
 
 
 class Study(SavedStudy):
@@ -65,7 +60,7 @@ class Study(SavedStudy):
             str(k): v
             for k, v in (listed.items() if isinstance(listed, Mapping) else enumerate(listed))
         }
-        _check(agent, named, arms, then, score, repeats)
+        check_design(agent, named, arms, then, score, repeats)
         self._agent, self._arms, self._then, self._score = agent, dict(arms), then, score
         self._given = {key: task for key, task in named.items() if isinstance(task, Run)}
         self._tasks = {
@@ -111,7 +106,8 @@ class Study(SavedStudy):
         """The async twin of `run`."""
         check_count(concurrency, "concurrency")
         if max_cost is not None:
-            self._check_budget(max_cost)
+            users = (task.user for task in self._tasks.values())
+            check_budget(max_cost, self._agent._config, [self._then, *self._arms.values(), *users])
         with self._scoring():
             runner = Runner(self._samples, self._scorers, concurrency, max_cost, executor)
             self._take_design()
@@ -233,25 +229,6 @@ class Study(SavedStudy):
             )
         return replace(mine, parts=before | mine.parts)
 
-    def _check_budget(self, max_cost: float) -> None:
-        if not (isinstance(max_cost, Real) and float(max_cost) >= 0):
-            raise ValueError(f"max_cost is a number of dollars from 0 up, not {max_cost!r}.")
-        roles: list[Any] = [
-            self._then,
-            *self._arms.values(),
-            *(task.user for task in self._tasks.values()),
-        ]
-        for model in [
-            *_models(self._agent._config),
-            *(r.model for r in roles if hasattr(r, "model")),
-        ]:
-            if not getattr(model, "has_price", False):
-                raise ValueError(
-                    "max_cost cannot be kept, because the model "
-                    f"{getattr(model, 'name', type(model).__name__)!r} "
-                    "has no known price. Limit the study with repeats= instead."
-                )
-
 
 def _env_of(config: Config) -> object:
     """As an object, whose lists and dicts are data that a run may change."""
@@ -264,48 +241,3 @@ def _content_of(run: Run) -> object:
     """Not its repr, which cuts tables and orders sets differently in each process."""
     said = [(m.role, m.text, [(c.name, c.args) for c in m.calls]) for m in run.messages]
     return said, {slot: to_bytes(repack(value)) for slot, value in run._node.state.items()}
-
-
-def _models(config: Config) -> Iterator[Any]:
-    yield from filter(None, [config.model, getattr(config.gate, "model", None)])
-    for child in config.children:
-        yield from _models(child)
-
-
-def _check(
-    agent: Agent,
-    tasks: Mapping[str, Given],
-    arms: Mapping[str, Review],
-    then: Any,
-    score: Any,
-    repeats: int,
-) -> None:
-    if not isinstance(agent, Agent):
-        raise TypeError(
-            f"A study's first argument is an Agent, not {agent!r:.100}. To try decisions on a "
-            "process or a single run, use compare or explore on the paused run."
-        )
-    if score is not None and not callable(score):
-        raise TypeError(f"score is a function of a Run, not {score!r:.100}.")
-    if not tasks or not isinstance(arms, Mapping) or not arms:
-        raise ValueError(
-            'A study needs tasks, and arms such as {"yes": Approve(), "no": Reject()}.'
-        )
-    check_count(repeats, "repeats")
-    pauses.check_then(then)
-    for label, arm in arms.items():
-        check_name(label or "", "label")
-        if not (isinstance(arm, Decision | list | tuple) or pauses.is_reviewer(arm)):
-            raise TypeError(
-                f"Arm {label!r} is a decision or a function of (call, ctx), not {mistaken(arm)}."
-            )
-    for name, task in tasks.items():
-        if not isinstance(task, Given):
-            raise TypeError(
-                f"Task {name!r} is a prompt, a Task or a paused run, not {task!r:.100}."
-            )
-        if isinstance(task, Run) and task._node.stop.pause != "approval":
-            raise ValueError(
-                f"Task {name!r} is a run that waits for no approval. Make a pause with "
-                "run.rewind(round)."
-            )

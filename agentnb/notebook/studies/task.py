@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from agentnb.core.config import check_message
+from agentnb.core.config import check_count, check_message
 from agentnb.core.records import Message
-from agentnb.notebook.names import check_count
 from agentnb.notebook.outcomes import Scorer
 
 
