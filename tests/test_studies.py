@@ -454,3 +454,14 @@ def test_the_recorded_study_reruns_with_no_server():
         [6] * 3,
         0,
     )
+
+
+def test_a_sub_agents_env_counts_as_the_top_agents_does():
+    def study(store, regions):
+        helper = refunds(env={"regions": regions}).as_tool("help", "")
+        return study_of(refunds(store=store).replace(tools=[*refunds().tools, helper]))
+
+    study(store := Store(), ("eu",)).run()
+    study(store, ("eu",)).run()
+    with pytest.raises(StudyChanged, match="tools"):
+        study(store, ("us",)).run()

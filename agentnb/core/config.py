@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from numbers import Integral
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from agentnb.core.context import Context
@@ -116,13 +117,11 @@ class Config:
         return partial(type(self), **self.arguments()), ()
 
     def _definition(self) -> dict[str, object]:
-        """What bears on how a turn goes, by name. Of `env`, that is its plain settings."""
-        named = self.env.items() if isinstance(self.env, Mapping) else ()
-        parts = self.arguments() | {
-            "env": {
-                k: v for k, v in named if isinstance(v, str | int | float) and not is_secret_name(k)
-            }
-        }
+        """What bears on how a turn goes, by name."""
+        parts = self.arguments()
+        if isinstance(self.env, Mapping):  # as an object, whose lists and dicts a run may change
+            named = {str(k): v for k, v in self.env.items() if not is_secret_name(k)}
+            parts["env"] = SimpleNamespace(**named)
         for name in ("on_event", "max_threads", "allow_external"):
             del parts[name]
         return parts

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from types import SimpleNamespace
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from agentnb.core.digests import digests
 from agentnb.core.errors import StudyChanged
 from agentnb.core.log.samples import Design, Sample
 from agentnb.core.pauses import Review
-from agentnb.core.text import is_secret_name
 from agentnb.core.together import each
 from agentnb.core.values.packing import to_bytes
 from agentnb.core.values.snapshot import repack
@@ -192,14 +190,14 @@ class Study(SavedStudy):
 
     def _parts(self) -> dict[str, object]:
         config = self._agent._config
-        parts = config._definition() | {"env": _env_of(config)}
+        parts = config._definition()
         parts |= {f"arm {label!r}": arm for label, arm in self._arms.items()}
         parts |= {} if self._then is None else {"then": self._then}
         for name, task in self._tasks.items():
             first = config.seed_given(task.state).values if task.state else {}
             world = {slot: value.digest for slot, value in first.items()}
             given = (run := self._given.get(name)) and _content_of(run)
-            env = task.env is not None and _env_of(self._config_for(name))
+            env = task.env is not None and self._config_for(name)._definition()["env"]
             parts[f"task {name!r}"] = task.prompt, world, task.user, task.max_turns, given, env
         return parts
 
@@ -228,13 +226,6 @@ class Study(SavedStudy):
                 f"run: {', '.join(changed)}. Give this one another name=."
             )
         return replace(mine, parts=before | mine.parts)
-
-
-def _env_of(config: Config) -> object:
-    """As an object, whose lists and dicts are data that a run may change."""
-    if not isinstance(config.env, Mapping):
-        return config.env
-    return SimpleNamespace(**{str(k): v for k, v in config.env.items() if not is_secret_name(k)})
 
 
 def _content_of(run: Run) -> object:
