@@ -1,0 +1,1 @@
+"""The tools and models of other agent frameworks, as the kit's own."""
