@@ -26,6 +26,7 @@ from agentnb.records.messages import Call, Message
 from agentnb.store import navigation
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
+from agentnb.store.imports import imported_record
 from agentnb.store.nodes import ROOT
 from agentnb.store.reading.scopes import since
 
@@ -93,6 +94,15 @@ class Conversation(Viewable):
     def messages(self) -> Sequence[Message]:
         """The whole history, oldest first: the user's messages, the model's, and tools' results."""
         return head_of(self).history
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """For an import, all that was recorded beside its messages, such as its task and reward.
+
+        Each read gives a new copy. It is empty for any other conversation, a fork too, since a
+        reward is for one ending. A replay has that of its original.
+        """
+        return imported_record(Checkpoint(self._branch, head_of(self)))
 
     @property
     def frames(self) -> "upward.Frames":

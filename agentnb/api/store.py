@@ -1,6 +1,6 @@
 """Store: where conversations are kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -100,19 +100,23 @@ class Store(Viewable):
 
     def import_messages(
         self,
-        messages: Sequence[Any] | Mapping[str, Any],
+        messages: Any,
         label: str | None = None,
         *,
         system: str | Sequence[Mapping[str, Any]] | None = None,
+        format: str | None = None,
+        is_error: Callable[[str], object] | None = None,
     ) -> Conversation:
-        """Make a conversation from a transcript in OpenAI's or Anthropic's format.
+        """Make a conversation from one transcript, in any format that is read.
 
-        To go on from it with a live agent, use `conversation.fork(agent=agent)`.
+        To go on from it with a live agent, use `conversation.replay(agent)`.
 
         Args:
-            messages: A list of messages, or a record that has one under "messages" or "traj".
+            messages: A list of messages, a record that has one, or a framework's own objects.
             label: What to call it.
             system: The system prompt, which Anthropic's format keeps apart from the messages.
+            format: As for `import_file`.
+            is_error: As for `import_file`.
 
         Raises:
             ValueError: A message is broken. The error says which, and nothing is imported.
@@ -129,19 +133,28 @@ class Store(Viewable):
             >>> imported.to_messages() == chat
             True
         """
-        from agentnb.transcripts.parsing import read_transcript  # keeps `import agentnb` quick
+        from agentnb.transcripts.importing import Importer  # keeps `import agentnb` quick
 
         label = check_name(label, "label")
-        branch = self._log.create(label=label, beginning=read_transcript(messages, system))
+        history = Importer(format, is_error).read_value(messages, system)
+        branch = self._log.create(label=label, beginning=history)
         return Conversation(self, branch, None)
 
-    def import_file(self, path: str | PathLike[str]) -> list[Conversation]:
+    def import_file(
+        self,
+        path: str | PathLike[str],
+        *,
+        format: str | None = None,
+        is_error: Callable[[str], object] | None = None,
+    ) -> list[Conversation]:
         """Make a conversation from each transcript in a file.
 
         A record's other scalar fields, such as a reward, become columns of `frames.runs`.
 
         Args:
             path: A JSON or JSONL file, which may be a .gz.
+            format: The name of its format, such as "atif". Without one, it is recognised.
+            is_error: Says of a result's text whether the call failed, for a log that does not.
 
         Returns:
             The conversations, labelled with the file's name and their number in it.
@@ -163,9 +176,10 @@ class Store(Viewable):
             >>> store.frames.runs["reward"].tolist()
             [1]
         """
-        from agentnb.transcripts.files import read_file  # keeps `import agentnb` quick
+        from agentnb.transcripts.importing import Importer  # keeps `import agentnb` quick
 
-        branches = self._log.create_all(read_file(Path(path).expanduser()))
+        source = Path(path).expanduser()
+        branches = self._log.create_all(Importer(format, is_error).read_file(source, source.name))
         return [Conversation(self, branch, None) for branch in branches]
 
     def save(self, path: str | PathLike[str]) -> None:

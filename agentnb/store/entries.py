@@ -11,7 +11,7 @@ With `serial="fold"`, a `SerialFoldBegan` and each call's `CallFolded` come befo
 Each entry of a sub-agent is a `SubagentEntry` in its parent's open batch. A process's turn reads
 the same, with an `EventPosted` wherever an event came in.
 
-Times named `at` are seconds since the epoch. Every time is None in an imported transcript.
+Times named `at` are seconds since the epoch. An import has only the times that its log had.
 """
 
 from typing import Literal
@@ -64,6 +64,7 @@ class ModelReply(Stored, frozen=True, tag=2):
     native: Packed = None
     scheduled: bool = False  # no model was asked: the calls are a process's superstep
     prompt: Prompt | None = None  # only if it differs from that of the agent's previous request
+    is_recorded: bool = False  # no model was asked here: the reply is imported, or replayed
 
 
 class Gated(Stored, frozen=True, tag=3):
@@ -148,11 +149,13 @@ class ImportHeader(Stored, frozen=True, tag=12):
 
     `forms` is a MessagePack list with, for each message as it was written: its entry's number, its
     position if it is a result, and the packed message. Content of True stands for the entry's text.
+    A message with no "role" has only what its entry lacks, and None means that it lacks nothing.
     """
 
     length: int
-    fields: Packed  # the record's own, such as its reward
+    fields: Packed  # those that become columns, such as the reward
     forms: bytes
+    record: bytes = b""  # all of the record's fields, as JSON; format 1 kept only `fields`
 
 
 class EventPosted(Stored, frozen=True, tag=13):

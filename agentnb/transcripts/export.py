@@ -1,7 +1,7 @@
 """Writing a conversation as a list of messages in OpenAI's chat format."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentnb.models.wire.encoding import to_json
@@ -9,9 +9,10 @@ from agentnb.models.wire.identifiers import CallIds
 from agentnb.records.messages import Call
 from agentnb.store.imports import imported_messages
 from agentnb.store.nodes import Node
-from agentnb.transcripts.parsing import SAME_AS_TEXT
+from agentnb.transcripts.transcript import SAME_AS_TEXT
 
 _NO_RESULT_YET = "This call has no result yet."
+_FAILURES = ("error", "timeout", "rejected")
 
 
 def as_imported(head: Node) -> list[dict[str, Any]] | None:
@@ -19,10 +20,20 @@ def as_imported(head: Node) -> list[dict[str, Any]] | None:
     imported = imported_messages(head)
     if imported is None:
         return None
-    for text, original in imported:
-        if original.get("content") is SAME_AS_TEXT:
-            original["content"] = text
-    return [message.original for message in imported]
+    plain = list(_history(head, lambda call: call.id))
+    messages = []
+    for number, text, kept in imported:
+        if kept.get("content") is SAME_AS_TEXT:
+            kept["content"] = text
+        if "role" in kept:
+            messages.append(kept)
+        elif number is None:
+            messages.append({"role": "system", "content": text} | kept)
+        elif head.history[number].outcome in _FAILURES:
+            messages.append(plain[number] | {"is_error": True} | kept)
+        else:
+            messages.append(plain[number] | kept)
+    return messages
 
 
 def as_read(head: Node, system: str | None) -> list[dict[str, Any]]:
@@ -37,21 +48,21 @@ def as_read(head: Node, system: str | None) -> list[dict[str, Any]]:
         prompt = head.prompt.system_text()
     else:
         prompt = head.system if system is None else system
-    messages = list(_history(head))
+    call_ids = CallIds()
+    messages = list(_history(head, lambda call: call_ids.assign(call.id, trusted=True)))
     if prompt:
         messages.insert(0, {"role": "system", "content": prompt})
     return messages
 
 
-def _history(head: Node) -> Iterator[dict[str, Any]]:
-    call_ids = CallIds()
+def _history(head: Node, id_of: Callable[[Call], str]) -> Iterator[dict[str, Any]]:
     unanswered_ids: deque[str] = deque()
     for message in head.history:
         item: dict[str, Any] = {"role": message.role, "content": message.text}
         if message.role == "tool":
             item["tool_call_id"] = unanswered_ids.popleft()
         elif message.calls:
-            unanswered_ids.extend(call_ids.assign(call.id, trusted=True) for call in message.calls)
+            unanswered_ids.extend(map(id_of, message.calls))
             item["content"] = message.text or None
             item["tool_calls"] = list(map(_call, message.calls, unanswered_ids))
         yield item

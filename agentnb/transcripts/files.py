@@ -1,87 +1,71 @@
-"""Finding the transcripts in a JSON or JSONL file."""
+"""Finding the documents in a JSON or JSONL file."""
 
 import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from agentnb.records.limits import MAX_IMPORT
-from agentnb.store.excerpt import Excerpt
-from agentnb.transcripts.parsing import (
-    MESSAGES_KEYS,
-    BrokenTranscript,
-    is_transcript,
-    read_messages,
-    read_transcript,
-)
+from agentnb.transcripts.errors import BrokenTranscript, Lines
+from agentnb.transcripts.formats import format_of
 
-_Located = tuple[str, Any]  # where a value is, such as "line 3", and the value
+_Numbered = tuple[int, Any]  # the line on which a value starts, and the value
+_Located = tuple[str, Any]  # where a document is, such as "line 3", and the document
 
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have a BOM each
 _decode = json.JSONDecoder().raw_decode
 
 
-def read_file(path: Path) -> list[tuple[str, Excerpt]]:
-    """Return each transcript in a file, with a label made of the file's name and its number."""
-    name = re.sub(r"(\.(jsonl?|ndjson))?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
-    try:
-        found = _transcripts(_values(_text(path)))
-        return [(f"{name}:{number}", history) for number, history in enumerate(found)]
-    except BrokenTranscript as error:
-        raise BrokenTranscript(error.why, str(path), *error.where) from None
-
-
-def _transcripts(values: Iterator[_Located]) -> Iterator[Excerpt]:
-    """Read the transcripts among a file's top-level values."""
-    match list(islice(values, 2)):
+def documents_in(path: Path) -> Iterator[_Located]:
+    """Yield each document in a file, after the words that an error would name it by."""
+    values = list(_values(_text(path)))
+    match values:
         case []:
             raise BrokenTranscript("it is empty.")
-        case [(_, list(items))] if not (items and _is_message(items[0])):  # one array of them
-            values = ((f"index {index}", item) for index, item in enumerate(items))
-        case [(_, first), *_] as start if _is_message(first):  # one, with a message on each line
-            yield read_messages(chain(start, values), {})
-            return
-        case start:
-            values = _with_arrays_opened(chain(start, values))
-    for where, record in values:
-        try:
-            yield read_transcript(record)
-        except BrokenTranscript as error:
-            raise BrokenTranscript(error.why, where, *error.where) from None
+        case [(_, list(items))] if not items or _is_document(items[0]):
+            yield from ((f"index {index}", item) for index, item in enumerate(items))
+        case [(_, dict(only))] if not _is_document(only) and not format_of([only]):
+            yield "", only
+        case [(_, dict(first)), *_] if not _is_document(first):
+            yield "", _as_lines(values)
+        case _:
+            yield from _with_arrays_opened(values)
 
 
-def _with_arrays_opened(values: Iterator[_Located]) -> Iterator[_Located]:
-    """Yield each transcript, where some values are arrays of them, as in files that were joined.
+def _is_document(value: object) -> bool:
+    """Whether this holds whole transcripts, as against one message or one line of a log."""
+    return isinstance(value, list) or format_of(value) is not None
+
+
+def _as_lines(values: Sequence[_Numbered]) -> Lines:
+    lines = Lines(value for _, value in values)
+    lines.numbers = [number for number, _ in values]
+    return lines
+
+
+def _with_arrays_opened(values: Sequence[_Numbered]) -> Iterator[_Located]:
+    """Yield each document, where some values are arrays of them, as in files that were joined.
 
     `[]` is an empty transcript among transcripts, and an empty array among arrays. The first value
     that is not empty says which the file holds.
     """
-    start = []
-    for where, value in values:
-        start.append((where, value))
-        if value != []:
-            break
-    holds_arrays = _is_array_of_transcripts(start[-1][1])
-    for where, value in chain(start, values):
-        if _is_array_of_transcripts(value):
-            yield from ((f"{where}, index {index}", item) for index, item in enumerate(value))
+    first = next((value for _, value in values if value != []), None)
+    holds_arrays = _is_array_of_documents(first)
+    for line, value in values:
+        if _is_array_of_documents(value):
+            yield from ((f"line {line}, index {index}", item) for index, item in enumerate(value))
         elif value != [] or not holds_arrays:
-            yield where, value
+            yield f"line {line}", value
 
 
-def _is_array_of_transcripts(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and is_transcript(value[0])
+def _is_array_of_documents(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and _is_document(value[0])
 
 
-def _is_message(value: object) -> bool:
-    return isinstance(value, dict) and "role" in value and value.keys().isdisjoint(MESSAGES_KEYS)
-
-
-def _values(text: str) -> Iterator[_Located]:
+def _values(text: str) -> Iterator[_Numbered]:
     """Yield each top-level value, with the line that it starts on. Plain JSON has only one."""
     line = 1
     start = 0  # of the latest value
@@ -96,7 +80,7 @@ def _values(text: str) -> Iterator[_Located]:
         except ValueError as error:
             why = f"the JSON that starts there is broken ({error})."
             raise BrokenTranscript(why, f"line {line}") from None
-        yield f"line {line}", value
+        yield line, value
 
 
 def _text(path: Path) -> str:

@@ -38,7 +38,7 @@ class PromptRecord(Record, frozen=True):
 
 
 class RequestRecord(Record, frozen=True):
-    """A model request, with its reply. In an import, its times and its usage are not known."""
+    """A model request, with its reply. In an import, its times and its usage may not be known."""
 
     turn: int
     round: int  # how many batches came before it in its turn
@@ -89,7 +89,7 @@ def request_at(node: Node) -> RequestRecord | None:
         scheduled=reply.scheduled,
         node_id=node.id,
         prompt=node.prompt,
-        imported_system=node.system if reply.at is None else None,
+        imported_system=node.system if reply.is_recorded or reply.at is None else None,
     )
 
 

@@ -1,0 +1,113 @@
+"""Importing a value, a file or a folder: from what the user gave to histories for a store."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from agentnb.records.checks import check_type
+from agentnb.store.excerpt import Excerpt
+from agentnb.transcripts.assembling import IsError, assemble
+from agentnb.transcripts.errors import BrokenTranscript, Cursor
+from agentnb.transcripts.files import documents_in
+from agentnb.transcripts.formats import FORMATS, NAMES, chat, format_named, format_of
+from agentnb.transcripts.formats.chat_content import is_missing, listed
+from agentnb.transcripts.transcript import Transcript
+
+_SUFFIX = re.compile(r"(\.(jsonl?|ndjson|eval|traj))?(\.gz)?$", re.IGNORECASE)
+_FORMATS_READ = f"The formats that are read are {', '.join(NAMES)}."
+
+
+class Importer:
+    """Reads transcripts with one user's choices.
+
+    Args:
+        format: The name of the format, or None to recognise it.
+        is_error: Says of a result's text whether the call failed.
+    """
+
+    def __init__(self, format: str | None, is_error: IsError | None) -> None:
+        if is_error is not None and not callable(is_error):
+            raise TypeError(
+                "is_error= is a function of a result's text, such as "
+                f'lambda text: text.startswith("Error"), not {is_error!r:.100}.'
+            )
+        check_type(format, str | None, "format= is the name of a format")
+        self._format = None if format is None else format_named(format)
+        self._is_error = is_error
+
+    def read_value(self, value: object, system: object = None) -> Excerpt:
+        """Read the one transcript in a list of messages, a record, or a framework's object.
+
+        Args:
+            value: What holds the transcript.
+            system: A system prompt, which takes the place of a record's own "system".
+        """
+        with Cursor().explaining():
+            document = _as_document(value)
+        prompt = None if is_missing(system) else listed(system)
+        if prompt and isinstance(document, dict):
+            document = {name: item for name, item in document.items() if name != "system"}
+        histories = list(self._read(document, prompt=prompt))
+        if len(histories) != 1:
+            raise BrokenTranscript(
+                f"it holds {len(histories)} transcripts, and import_messages takes one. Pass each "
+                "on its own, or save them and use import_file."
+            )
+        return histories[0]
+
+    def read_file(self, path: Path, name: str) -> list[tuple[str, Excerpt]]:
+        """Read each transcript in a file, with a label made of `name` and its number."""
+        with Cursor().explaining(str(path)):
+            found = [self._read(document, where) for where, document in documents_in(path)]
+            histories = list(chain.from_iterable(found))
+        stem = _SUFFIX.sub("", name, count=1)
+        return [(f"{stem}:{number}", history) for number, history in enumerate(histories)]
+
+    def _read(self, document: Any, where: str = "", prompt: Any = None) -> Iterator[Excerpt]:
+        format = self._format or format_of(document)
+        if format is None or not isinstance(document, dict | list):
+            raise BrokenTranscript(f"it is {_describe(document)}. {_FORMATS_READ}", where)
+        cursor = Cursor()
+        try:
+            with cursor.explaining(where):
+                for transcript in format.read(document, cursor):
+                    yield assemble(_with_prompt(transcript, prompt), self._is_error)
+        except BrokenTranscript as error:
+            if self._format is not None:
+                raise
+            # The chat reader takes whatever has messages, so the format may be none of ours.
+            hint = _FORMATS_READ if format.read is chat.read else f"It was read as {format.name}."
+            raise BrokenTranscript(f"{error.why} {hint}", *error.where) from None
+
+
+def _as_document(value: Any) -> Any:
+    """Return what a user passed as a dict or a list, if it can be one."""
+    if hasattr(value, "iloc"):
+        how = 'to_dict("records")' if hasattr(value, "columns") else "to_dict() or to_list()"
+        raise ValueError(f"it is a {type(value).__name__}. Pass its {how}.")
+    value = listed(value)
+    for format in FORMATS:
+        document = format.from_objects(value) if format.from_objects else None
+        if document is not None:
+            return document
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _with_prompt(transcript: Transcript, prompt: Any) -> Transcript:
+    if not prompt:
+        return transcript
+    opening = chat.read_message({"role": "system", "content": prompt})
+    return transcript._replace(messages=chain(opening, transcript.messages))
+
+
+def _describe(value: object) -> str:
+    """Say what kind of value this is, by its keys or by those of its first item."""
+    if isinstance(value, dict):
+        return f"a dict with the keys {list(value)!r:.200}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return f"a list that begins with {_describe(value[0])}"
+    return f"a {type(value).__name__}"
