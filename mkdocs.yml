@@ -48,6 +48,7 @@ nav:
       - recording.md
       - mcp.md
       - transcripts.md
+      - replay.md
   - Experiments:
       - studies.md
       - arms.md

@@ -43,6 +43,8 @@ class CallRow(Row):
     duration_s: float | None
     barrier_wait_s: float | None
     traceback: str | None
+    matches: bool | None
+    replayed_result: str | None
 
 
 def calls(scope: Scope) -> Iterator[CallRow]:
@@ -68,6 +70,8 @@ def calls(scope: Scope) -> Iterator[CallRow]:
                 duration_s=timing.seconds,
                 barrier_wait_s=timing.barrier_wait,
                 traceback=call.traceback,
+                matches=call.matches,
+                replayed_result=call.replayed_text,
             )
 
 

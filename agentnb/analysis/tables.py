@@ -43,6 +43,7 @@ _DTYPES: dict[Any, Any] = {
     str: _TEXT,
     str | None: _TEXT,
     bool: "bool",
+    bool | None: "boolean",
     int: "int64",
     int | None: "Int64",
     float | None: "float64",

@@ -8,6 +8,7 @@ from agentnb.api.bridge import block, interruptibly
 from agentnb.api.internals import (
     branch_of,
     chosen_config,
+    config_of,
     forget_agent,
     fork_at,
     head_of,
@@ -22,6 +23,7 @@ from agentnb.api.run import Run, run_or_raise
 from agentnb.api.viewable import Viewable
 from agentnb.engine.config import Config
 from agentnb.engine.interventions import edit_message, keep_messages
+from agentnb.records.checks import check_name
 from agentnb.records.messages import Call, Message
 from agentnb.store import navigation
 from agentnb.store.branch import Branch
@@ -99,8 +101,8 @@ class Conversation(Viewable):
     def record(self) -> dict[str, Any]:
         """For an import, all that was recorded beside its messages, such as its task and reward.
 
-        Each read gives a new copy. It is empty for any other conversation, a fork too, since a
-        reward is for one ending. A replay has that of its original.
+        Each read gives a new copy. It is empty for any other conversation, also for a fork or a
+        replay, so that no reward is counted twice or credited to another ending.
         """
         return imported_record(Checkpoint(self._branch, head_of(self)))
 
@@ -258,6 +260,61 @@ class Conversation(Viewable):
         plan = edit_message(chosen_config(self, agent), head_of(self), n, text, calls)
         fork = make_fork(self, plan, label, agent)
         return Run(fork, branch_of(fork).head)
+
+    def replay(
+        self,
+        agent: "Agent",
+        *,
+        strict: bool = True,
+        state: Mapping[str, Any] | None = None,
+        label: str | None = None,
+    ) -> "Conversation":
+        """Run this history's calls again with an agent's tools, to rebuild its state.
+
+        It gives a new conversation in this store, with the same messages and with the true state at
+        each of them. No model and no gate is asked. Calls that did not run then do not run now, and
+        `external` tools and sub-agents keep their recorded results.
+
+        Args:
+            agent: Whose tools and slots to use. The new conversation goes on with it.
+            strict: With False, a call that gives another result keeps its recorded text and its new
+                writes, and has False in `frames.calls.matches`.
+            state: First values for slots with `scope="conversation"`.
+            label: What to call it. By default, this one's label and "(replay)".
+
+        Raises:
+            ReplayMismatch: A call gave another result than the recorded one. Nothing is stored.
+
+        Examples:
+            >>> from agentnb import Agent, Approve, Store
+            >>> from agentnb.examples import COMPLAINT, support_desk
+            >>> log = support_desk().run(COMPLAINT).resume(Approve()).conversation.to_messages()
+            >>> imported = Store().import_messages(log)
+            >>> imported.last.state
+            {}
+            >>> imported.replay(support_desk()).last.state["refunded"]
+            80.0
+        """
+        work = self.areplay(agent, strict=strict, state=state, label=label)
+        return block(work, "conversation.areplay")
+
+    async def areplay(
+        self,
+        agent: "Agent",
+        *,
+        strict: bool = True,
+        state: Mapping[str, Any] | None = None,
+        label: str | None = None,
+    ) -> "Conversation":
+        """The async version of `replay`."""
+        from agentnb.engine.replay.scheduler import replay  # the engine loads when it is first used
+
+        label = check_name(label, "label") or f"{self.label} (replay)"
+        log = log_of(self._store)
+        config = config_of(agent)
+        original = Checkpoint(self._branch, head_of(self))
+        history = await interruptibly(replay(config, original, state, strict=strict))
+        return Conversation(self._store, log.create(label=label, beginning=history), config)
 
     def rollback(self, turns: int) -> Self:
         """Go back to an earlier turn, and return this conversation.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 from agentnb.engine.agent_config import AgentConfig
 from agentnb.engine.config import Config
 from agentnb.engine.interventions import change_state
+from agentnb.engine.replay.guard import check_fork
 from agentnb.records.checks import check_name
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
@@ -110,6 +111,8 @@ def make_fork(
     parent = branch_of(conversation)
     own = attached_config(conversation)
     config = chosen_config(conversation, agent)
+    if config is not None:
+        check_fork(config, plan)
     branch = log_of(store).create(None, check_name(label, "label"), parent, *plan)
     if config is not None and config is not own:
         store._agents[branch.key] = config

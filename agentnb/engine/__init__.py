@@ -14,4 +14,5 @@ and the fold take turns, call by call.
 The loop keeps no state of its own. It looks at the newest node of the log to see which step is
 due, so a new turn, a resume, a retry and a fork are all the same code. `turns.py` starts it.
 `interventions.py` checks the forks that go back to a message, edit one, or change the state.
+`replay/` has the loop run a recorded history again.
 """

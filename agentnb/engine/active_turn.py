@@ -12,6 +12,7 @@ from agentnb.engine.context import Context
 from agentnb.engine.first_values import missing_first_values
 from agentnb.engine.folding import close_unfinished, fold_leftovers
 from agentnb.engine.halting import halting_entries
+from agentnb.engine.replay.guard import refuse_unknown_state
 from agentnb.engine.setting import TurnSetting
 from agentnb.engine.surroundings import Asker, Surroundings
 from agentnb.engine.writers import LogWriter
@@ -71,6 +72,7 @@ class ActiveTurn:
 
     def open(self, text: str) -> None:
         """Log the start of a new turn, first cancelling one that is still paused."""
+        refuse_unknown_state(self.config, self.node)
         if self.node.is_paused:
             self.add_stop(Stop(Status.CANCELLED, time.time()), "the user moved on.")
         joins_history = not self.config.turn_filters  # or else the filters decide that

@@ -46,7 +46,7 @@ class Loop:
         self.scheduler = scheduler
         self._failed_round: int | None = None
 
-    async def _run_rounds(self) -> Stop:
+    async def run_rounds(self) -> Stop:
         """Take the step that is due, again and again, until the turn ends or pauses."""
         turn = self.turn
         while True:
@@ -79,9 +79,9 @@ class Loop:
             if reviewer_error is not None:
                 raise reviewer_error
             if needs_filters(self.turn):
-                stop = await TurnFilterRunner(self.turn, self._run_rounds).run()
+                stop = await TurnFilterRunner(self.turn, self.run_rounds).run()
             else:
-                stop = await self._run_rounds()
+                stop = await self.run_rounds()
         except Exception as error:
             reason, traceback = failure_texts(error, self.turn.config.redactor)
             failed = Stop(Status.ERROR, time.time(), reason, traceback=traceback)

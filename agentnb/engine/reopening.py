@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from agentnb.engine.call_checks import revalidate
 from agentnb.engine.config import Config
 from agentnb.engine.first_values import missing_first_values
+from agentnb.engine.replay.guard import refuse_unknown_state
 from agentnb.records.status import Status
 from agentnb.store.batch import Batch
 from agentnb.store.calls import Verdict
@@ -26,6 +27,7 @@ def reopening_entries(
     if config is not None:
         if node.batch:
             verdicts = verdicts + _revalidated(config, node.batch, verdicts)
+        refuse_unknown_state(config, node)
         if first_values := missing_first_values(config.slots, node):
             entries.append(first_values)
     if verdicts:

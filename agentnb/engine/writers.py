@@ -11,7 +11,7 @@ from agentnb.engine.deadlocks import StallWatch
 from agentnb.store.branch import Branch, RunningCall
 from agentnb.store.entries import Entry
 from agentnb.store.log import Log
-from agentnb.store.nodes import Node
+from agentnb.store.nodes import ROOT, Node
 
 # Set this to a dict, and every turn that starts in that context is listed in it while it runs.
 # That is how a cell's live timeline finds the turns that the cell is waiting for.
@@ -61,6 +61,23 @@ class LogWriter(ABC):
     @abstractmethod
     def flush(self) -> None:
         """Put what was committed on the disk itself, where a power cut cannot undo it."""
+
+
+class UnsavedWriter(LogWriter):
+    """Builds a history in memory, for work that is stored only if all of it succeeds."""
+
+    def __init__(self) -> None:
+        super().__init__(ROOT, is_in_file=False)
+
+    def add(self, entry: Entry) -> Node:
+        self.node = self.node.then(self.node.id + 1, entry)
+        return self.node
+
+    def commit(self) -> None:
+        """Do nothing, since there is no store."""
+
+    def flush(self) -> None:
+        """Do nothing, since there is no disk."""
 
 
 class BranchWriter(LogWriter):

@@ -6,6 +6,7 @@ AgentnbError
 ├── ConversationBusy      a turn is running there
 ├── StudyExists           the store has samples under that name: resume or restart
 ├── StudyChanged          the store has samples of another design under that name
+├── ReplayMismatch        a replayed call did not give its recorded result
 ├── ModelError            a model server failed or refused
 ├── StoreError            the file cannot be read or written
 │   └── NoSuchConversation
@@ -71,6 +72,24 @@ class StudyChanged(AgentnbError):
 
     Undo the change, give the study another name, or use `study.run(restart=True)`.
     """
+
+
+class ReplayMismatch(AgentnbError):
+    """A call that `conversation.replay` ran again did not give its recorded result.
+
+    Attributes:
+        number: The result's number in the conversation's `messages`.
+        recorded: The whole recorded text.
+        replayed: The whole text that the call gave now.
+    """
+
+    def __init__(
+        self, message: str, number: int = 0, recorded: str = "", replayed: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.number = number
+        self.recorded = recorded
+        self.replayed = replayed
 
 
 class ModelError(AgentnbError):

@@ -120,6 +120,8 @@ class CallResult(Stored, frozen=True):
     filtered_args: Packed = None  # only if a filter changed them
     drafts: tuple[str, ...] = ()  # the writes that are folded as patches
     events: tuple[StoredEvent, ...] = ()
+    matches: bool | None = None  # if a replay ran it again: whether it gave the recorded result
+    replayed_text: str | None = None  # what it gave instead, if it did not
 
 
 def not_run(verdict: Verdict | None, why: str) -> CallResult:

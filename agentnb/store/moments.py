@@ -127,7 +127,7 @@ class Moment(NamedTuple):
         """Make the entries that stop a fork after the message, whose calls are in `batch`."""
         if self.message.role == "assistant":
             if batch is not None:
-                return _approval_pause(batch, reason)
+                return approval_pause(batch, reason)
             if not self.is_held_back:
                 return [Stop(Status.COMPLETED, time.time())]
         return [Stop(Status.PAUSED, time.time(), reason, "checkpoint")]
@@ -138,7 +138,7 @@ def before_batch(last_open: Node) -> ForkPlan:
     batch = last_open.batch
     assert batch is not None
     opening = next(node for node in last_open.back() if node.id == batch.id)
-    pause = _approval_pause(batch, f"Rewound to round {batch.round}.")
+    pause = approval_pause(batch, f"Rewound to round {batch.round}.")
     return _plan(last_open.since(opening.parent), [], pause)
 
 
@@ -165,7 +165,8 @@ def _plan(nodes: Sequence[Node], edits: list[Entry], ending: list[Entry]) -> For
     return ForkPlan(base, Excerpt([*edits, *settings, *ending]))
 
 
-def _approval_pause(batch: Batch, reason: str) -> list[Entry]:
+def approval_pause(batch: Batch, reason: str) -> list[Entry]:
+    """Make the entries that pause a turn with all the calls of its open batch waiting."""
     verdicts = [_waiting(batch, position) for position in range(len(batch.calls))]
     return [Gated(verdicts), Stop(Status.PAUSED, time.time(), reason, "approval")]
 

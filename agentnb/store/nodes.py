@@ -50,6 +50,7 @@ class Node:
         text: The model's latest text in this turn.
         lasting: The names of the slots that outlive a turn.
         system: The system prompt of an imported transcript.
+        has_imported_calls: Whether it follows calls that ran elsewhere, whose writes are not known.
         prompt: The system prompt and the tools of the latest request, if any was logged.
         owner: The number of the open store that runs the turn, or None if no turn is running.
         version: The version of the state.
@@ -62,6 +63,7 @@ class Node:
         "built_history",
         "discards",
         "entry",
+        "has_imported_calls",
         "id",
         "lasting",
         "owner",
@@ -85,6 +87,7 @@ class Node:
     text: str
     lasting: frozenset[str]
     system: str | None
+    has_imported_calls: bool
     prompt: Prompt | None
     owner: int | None
     version: Version
@@ -104,6 +107,7 @@ class Node:
         node.text = self.text
         node.lasting = self.lasting
         node.system = self.system
+        node.has_imported_calls = self.has_imported_calls
         node.prompt = self.prompt
         node.owner = self.owner
         node.version = self.version
@@ -243,6 +247,8 @@ class Node:
             case Barrier() if batch := self.batch:
                 if len(entry.results) != len(batch.calls):
                     raise ValueError("a batch does not have one result for each call")
+                if not batch.verdicts and entry.results[0].attempts is None:
+                    self.has_imported_calls = True
                 self.batch = None
                 self.discards = 0
                 self.version = self.version.folded(entry)
@@ -330,6 +336,7 @@ def _root() -> Node:
     root.text = ""
     root.lasting = frozenset()
     root.system = None
+    root.has_imported_calls = False
     root.prompt = None
     root.owner = None
     root.version = NO_SLOTS

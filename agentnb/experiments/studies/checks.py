@@ -1,6 +1,6 @@
 """What a study refuses before anything runs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,6 +9,7 @@ from agentnb.api.internals import node_of
 from agentnb.api.run import Run
 from agentnb.engine import pauses
 from agentnb.engine.agent_config import AgentConfig
+from agentnb.engine.replay.guard import refuse_unknown_state
 from agentnb.experiments.arm import Arm
 from agentnb.experiments.episode import is_over
 from agentnb.experiments.studies.task import Task
@@ -44,13 +45,16 @@ def check_design(
             )
 
 
-def check_task(task: Task, arms: Mapping[str, Arm], configs: Iterable[AgentConfig]) -> None:
+def check_task(task: Task, arms: Mapping[str, Arm], configs: Sequence[AgentConfig]) -> None:
     """Raise unless these arms and agents can run a task."""
     if task.state:
         for config in configs:
             config.first_values_from(task.state)  # raises if it does not fit the slots
     if not isinstance(task.prompt, Run):
         return
+    if any(arm.change is None for arm in arms.values()):  # a change may give the state
+        for config in configs:
+            refuse_unknown_state(config, node_of(task.prompt))
     kind = node_of(task.prompt).stop.pause_kind
     for label, arm in arms.items():
         if kind == "approval" or arm.change is not None:

@@ -197,6 +197,22 @@ class CallRecord(Record, frozen=True):
         return self._result is None
 
     @property
+    def result(self) -> CallResult:
+        """How it ended, for a call that is known not to be waiting."""
+        assert self._result is not None
+        return self._result
+
+    @property
+    def matches(self) -> bool | None:
+        """Whether a replay got the recorded result from it. None unless a replay ran it."""
+        return None if self._result is None else self._result.matches
+
+    @property
+    def replayed_text(self) -> str | None:
+        """What a replay got from it, if that was not the recorded result."""
+        return None if self._result is None else self._result.replayed_text
+
+    @property
     def outcome(self) -> str:
         """How it ended, or "waiting"."""
         return "waiting" if self._result is None else self._result.outcome
@@ -232,15 +248,17 @@ class CallRecord(Record, frozen=True):
         return None if self._result is None else self._result.seconds
 
     def timing(self) -> "CallTiming":
-        """Return its times on the clock. They are known only if its batch was timed too."""
+        """Return its times, as far as they are known. An import may have only some."""
         result = self._result
-        if result is None or result.start is None or result.seconds is None:
+        if result is None:
             return _NOT_TIMED
         batch_started = self._record.started
         batch_seconds = self._record.seconds
-        if batch_started is None or batch_seconds is None:
-            return _NOT_TIMED
+        if result.start is None or batch_started is None:
+            return CallTiming(None, result.seconds, None)
         started = batch_started + result.start + result.lag
+        if result.seconds is None or batch_seconds is None:
+            return CallTiming(started, result.seconds, None)
         barrier_wait = max(0.0, batch_seconds - result.start - result.seconds)
         return CallTiming(started, result.seconds, barrier_wait)
 

@@ -1,0 +1,71 @@
+"""Refusing to go on from an import whose state is not known.
+
+A transcript has the results of its calls, and not their writes. An agent that went on from it would
+start from its slots' first values, as if those calls had never run.
+"""
+
+import warnings
+from collections.abc import Iterable
+
+from agentnb.engine.config import Config
+from agentnb.store.entries import Barrier
+from agentnb.store.moments import ForkPlan
+from agentnb.store.nodes import Node
+
+_MAY_HAVE_RUN = ("ok", "error", "timeout", "unknown")
+_REMEDY = (
+    "Rebuild the state with live = imported.replay(agent), and go on from live. Or give it "
+    "yourself, with fork(agent=agent, state={...}), where state={} means the first values."
+)
+
+
+def refuse_unknown_state(config: Config, node: Node) -> None:
+    """Raise if imported calls before this node may have written slots that would start afresh."""
+    if slots := slots_left_unknown(config, node):
+        raise ValueError(
+            f"This history was imported, and it has calls of the agent's tools, so what they wrote "
+            f"to the slot {slots[0]!r} is not known. {_REMEDY}"
+        )
+
+
+def check_fork(config: Config, plan: ForkPlan) -> None:
+    """Raise as `refuse_unknown_state` does, for a fork that is yet to be made.
+
+    Slots that last only for a turn are warned of, if the fork is inside an imported turn.
+    """
+    if not config.slots or not plan.base.has_imported_calls:
+        return
+    end = plan.base
+    for entry in plan.beginning.entries:
+        end = end.then(end.id, entry)
+    refuse_unknown_state(config, end)
+    missing = [name for name in config.slots if name not in end.state]
+    if missing and end.is_resumable and _has_imported_call(config, end.since(end.before_turn)):
+        message = (
+            f"The slot {missing[0]!r} will start from its first value, without what the imported "
+            f"calls of this turn wrote. {_REMEDY}"
+        )
+        warnings.warn(message, stacklevel=5)
+
+
+def slots_left_unknown(config: Config, node: Node) -> list[str]:
+    """Return the conversation slots that have no value yet, though imported calls came before."""
+    if not node.has_imported_calls:
+        return []
+    slots = [
+        name
+        for name, slot in config.slots.items()
+        if slot.scope == "conversation" and name not in node.lasting
+    ]
+    return slots if slots and _has_imported_call(config, node.back()) else []
+
+
+def _has_imported_call(config: Config, nodes: Iterable[Node]) -> bool:
+    """Whether these nodes have an imported call of one of the agent's tools that may have run."""
+    for node in nodes:
+        batch = node.parent.batch
+        if type(node.entry) is Barrier and batch is not None and batch.has_no_verdicts:
+            for call, result in zip(batch.calls, node.entry.results, strict=True):
+                if call.name in config.by_name and result.outcome in _MAY_HAVE_RUN:
+                    return True
+    return False
