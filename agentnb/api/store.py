@@ -9,6 +9,7 @@ from typing import Any, Self
 from agentnb.api import upward
 from agentnb.api.conversation import Conversation
 from agentnb.api.internals import log_of
+from agentnb.api.progress import can_show_bar
 from agentnb.api.viewable import Viewable
 from agentnb.engine.config import Config
 from agentnb.records.checks import check_name
@@ -146,21 +147,25 @@ class Store(Viewable):
         *,
         format: str | None = None,
         is_error: Callable[[str], object] | None = None,
+        pattern: str | None = None,
     ) -> list[Conversation]:
-        """Make a conversation from each transcript in a file.
+        """Make a conversation from each transcript in a file, or in a folder of them.
 
-        A record's other scalar fields, such as a reward, become columns of `frames.runs`.
+        A record's other fields are in `conversation.record`. Those that are texts or numbers, such
+        as a reward, are also columns of `frames.runs`.
 
         Args:
-            path: A JSON or JSONL file, which may be a .gz.
+            path: The file, which may be a .gz, or the folder.
             format: The name of its format, such as "atif". Without one, it is recognised.
             is_error: Says of a result's text whether the call failed, for a log that does not.
+            pattern: Which of a folder's files to read, at any depth, such as "*.traj.json".
 
         Returns:
             The conversations, labelled with the file's name and their number in it.
 
         Raises:
-            ValueError: A record is broken. The error says which, and nothing is imported.
+            ValueError: A file is broken, or in no format that is read. The error says which and
+                where, and nothing is imported.
 
         Examples:
             >>> import json, pathlib, tempfile
@@ -179,7 +184,16 @@ class Store(Viewable):
         from agentnb.transcripts.importing import Importer  # keeps `import agentnb` quick
 
         source = Path(path).expanduser()
-        branches = self._log.create_all(Importer(format, is_error).read_file(source, source.name))
+        importer = Importer(format, is_error)
+        if source.is_dir():
+            from agentnb.transcripts.folders import read_folder  # its progress bar loads slowly
+
+            labelled = read_folder(importer, source, pattern, shows_progress=can_show_bar())
+        elif pattern is not None:
+            raise ValueError(f"pattern= chooses among a folder's files, and {source} is no folder.")
+        else:
+            labelled = importer.read_file(source, source.name)
+        branches = self._log.create_all(labelled)
         return [Conversation(self, branch, None) for branch in branches]
 
     def save(self, path: str | PathLike[str]) -> None:

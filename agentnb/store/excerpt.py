@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import msgpack
 
+from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.values.frozen import EMPTY
 from agentnb.state.first_value import FirstValue
 from agentnb.store.calls import Attribution, Attributions, RoleRequest, Verdict
@@ -60,6 +61,15 @@ class Excerpt:
     def to_bytes(self) -> bytes:
         """Encode it for another process. Unlike a row of the log, this holds large values too."""
         return msgpack.encode(self.entries, enc_hook=lambda first_value: first_value.body)
+
+    def masked(self, redactor: Redactor) -> "Excerpt":
+        """Return it with the redactor's keys masked, wherever they are."""
+        if not redactor.secrets:
+            return self
+        data = self.to_bytes()
+        if not redactor.may_be_in(data):
+            return self
+        return Excerpt.from_bytes(msgpack.encode(redactor.mask(msgpack.decode(data))))
 
     def __add__(self, other: "Excerpt") -> "Excerpt":
         return Excerpt([*self.entries, *other.entries])

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from agentnb.records.messages import Message
+from agentnb.records.redaction.redactor import Redactor
+from agentnb.records.redaction.search import keys_in_json
 from agentnb.records.safe_text import storable_text
 from agentnb.records.status import Status
 from agentnb.records.values.frozen import EMPTY
@@ -100,12 +102,14 @@ class ImportBuilder:
         if columns and self._status is None:  # a run that failed at once still has a reward
             self._start_turn(None)
         self._end_turn()
-        header = ImportHeader(
-            len(self._entries),
-            pack(dict(columns)),
-            to_bytes(self._forms),
-            json.dumps(dict(record), default=_as_json_data).encode(),
-        )
+        fields = pack(dict(columns))
+        record_json = json.dumps(dict(record), default=_as_json_data)
+        if keys := list(keys_in_json(record_json)):  # a record may hold a model's whole settings
+            redactor = Redactor(keys)
+            fields = redactor.mask(fields)
+            record_json = redactor.mask(record_json)
+        forms = to_bytes(self._forms)
+        header = ImportHeader(len(self._entries), fields, forms, record_json.encode())
         return Excerpt([header, *self._entries])
 
     def _keep(self, kept: Kept, entry_number: int, position: int = 0) -> None:

@@ -15,6 +15,8 @@ from agentnb.transcripts.formats import format_of
 _Numbered = tuple[int, Any]  # the line on which a value starts, and the value
 _Located = tuple[str, Any]  # where a document is, such as "line 3", and the document
 
+_ZIP_START = b"PK\x03\x04"
+_GZIP_START = b"\x1f\x8b"
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` have a BOM each
 _decode = json.JSONDecoder().raw_decode
 
@@ -85,12 +87,19 @@ def _values(text: str) -> Iterator[_Numbered]:
 
 def _text(path: Path) -> str:
     try:
-        return _bytes(path).decode("utf-8-sig")
+        data = _bytes(path)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise BrokenTranscript(f"it is not a whole gzip file ({error}).") from None
+    if data.startswith(_ZIP_START):
+        raise BrokenTranscript("it is a zip archive. Unpack it, and import the folder.")
+    if data.startswith(_GZIP_START):
+        raise BrokenTranscript("it is gzipped. Unpack it, or end its name with .gz.")
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        why = "it is not UTF-8. Save it as UTF-8, or if it is gzipped, end its name with .gz."
+        line = data.count(b"\n", 0, error.start) + 1
+        why = f"it is not {error.encoding.upper()} text. A file of transcripts is JSON, in Unicode."
         raise BrokenTranscript(why, f"line {line}") from None
 
 

@@ -7,15 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from agentnb.records.checks import check_type
+from agentnb.records.redaction.redactor import Redactor
+from agentnb.records.redaction.search import keys_in_environment
+from agentnb.records.safe_text import storable_text
 from agentnb.store.excerpt import Excerpt
 from agentnb.transcripts.assembling import IsError, assemble
 from agentnb.transcripts.errors import BrokenTranscript, Cursor
 from agentnb.transcripts.files import documents_in
 from agentnb.transcripts.formats import FORMATS, NAMES, chat, format_named, format_of
 from agentnb.transcripts.formats.chat_content import is_missing, listed
-from agentnb.transcripts.transcript import Transcript
+from agentnb.transcripts.transcript import Format, Transcript
 
-_SUFFIX = re.compile(r"(\.(jsonl?|ndjson|eval|traj))?(\.gz)?$", re.IGNORECASE)
+LOG_SUFFIX = re.compile(r"\.(jsonl?|ndjson|eval|traj)(\.gz)?$", re.IGNORECASE)
+
 _FORMATS_READ = f"The formats that are read are {', '.join(NAMES)}."
 
 
@@ -36,6 +40,7 @@ class Importer:
         check_type(format, str | None, "format= is the name of a format")
         self._format = None if format is None else format_named(format)
         self._is_error = is_error
+        self._redactor = Redactor(find=keys_in_environment)
 
     def read_value(self, value: object, system: object = None) -> Excerpt:
         """Read the one transcript in a list of messages, a record, or a framework's object.
@@ -62,7 +67,7 @@ class Importer:
         with Cursor().explaining(str(path)):
             found = [self._read(document, where) for where, document in documents_in(path)]
             histories = list(chain.from_iterable(found))
-        stem = _SUFFIX.sub("", name, count=1)
+        stem = storable_text(LOG_SUFFIX.sub("", name).removesuffix(".gz"))
         return [(f"{stem}:{number}", history) for number, history in enumerate(histories)]
 
     def _read(self, document: Any, where: str = "", prompt: Any = None) -> Iterator[Excerpt]:
@@ -73,13 +78,17 @@ class Importer:
         try:
             with cursor.explaining(where):
                 for transcript in format.read(document, cursor):
-                    yield assemble(_with_prompt(transcript, prompt), self._is_error)
+                    history = assemble(_with_prompt(transcript, prompt), self._is_error)
+                    yield history.masked(self._redactor)
         except BrokenTranscript as error:
-            if self._format is not None:
-                raise
-            # The chat reader takes whatever has messages, so the format may be none of ours.
-            hint = _FORMATS_READ if format.read is chat.read else f"It was read as {format.name}."
-            raise BrokenTranscript(f"{error.why} {hint}", *error.where) from None
+            why = self._redactor.mask(f"{error.why} {self._how_it_was_read(format)}")
+            raise BrokenTranscript(why, *error.where) from None
+
+    def _how_it_was_read(self, format: Format) -> str:
+        # The chat reader takes whatever has messages, so the format may be none of ours.
+        if self._format is None and format.read is chat.read:
+            return _FORMATS_READ
+        return f"It was read as {format.name}."
 
 
 def _as_document(value: Any) -> Any:

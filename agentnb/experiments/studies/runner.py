@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from tqdm.auto import tqdm
 
 from agentnb.api.internals import checkpoint_of, node_of
-from agentnb.api.progress import in_kernel
+from agentnb.api.progress import can_show_bar
 from agentnb.api.run import Run
 from agentnb.engine.concurrency import for_each
 from agentnb.engine.writers import watched_turns
@@ -96,7 +95,7 @@ class Runner:
 
     async def run(self, todo: Sequence[Todo], title: str, *, progress: bool) -> None:
         total = sum(len(one.arms) for one in todo)
-        is_shown = progress and total > 0 and (in_kernel() or sys.stderr.isatty())
+        is_shown = progress and total > 0 and can_show_bar()
         self._bar = tqdm(total=total, desc=title, unit="sample", leave=False, disable=not is_shown)
         with self._bar:
             self._on_cost(0.0)

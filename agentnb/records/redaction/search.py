@@ -21,6 +21,8 @@ MAX_KEY_LENGTH = 10_000
 _SCHEME_AND_KEY = r"(?i)(?:Bearer|Basic|OAuth|Bot|[\w-]*(?:Token|Key)) +(\S+)"
 _LOGIN = r"://([^/\s]+)@"
 _PARAMETER = r"""(?:^|[?&; ])([\w.-]{1,50})=('[^']*'|"[^"]*"|[^&;\s#]+)"""
+_JSON_SETTING = r'"([\w-]{1,50})": "([^"\\]{16,1000})"'
+_KEY_NAME_ENDINGS = ('key": "', 'token": "', 'secret": "', 'password": "', 'authorization": "')
 _TABLE_WIDTH = 50  # a container with more items is taken for a table of data
 # What a container's name says about a value in it whose own name says nothing.
 _INHERITED = {Says.KEY: Says.MAYBE, Says.MAYBE: Says.UNLIKELY}
@@ -74,6 +76,19 @@ def keys_in_environment() -> Iterator[str]:
     """
     for name, value in list(os.environ.items()):
         yield from _keys_in_text(value, name_says(name), Says.UNLIKELY)
+
+
+def keys_in_json(text: str) -> Iterator[str]:
+    """The keys among the settings in some JSON, as a saved request or configuration has them.
+
+    The name must say that it is a key, and the value must look random. The rest is data.
+    """
+    lowered = text.lower()
+    if not any(ending in lowered for ending in _KEY_NAME_ENDINGS):
+        return
+    for name, value in re.findall(_JSON_SETTING, text):
+        if name_says(name) is Says.KEY:
+            yield from _keys_in_text(value, Says.KEY, Says.UNLIKELY)
 
 
 def without_scheme(header: str) -> str:
