@@ -5,11 +5,22 @@ results are such records, with the messages under "traj".
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from agentnb.models.wire.openai_format import read_calls
+from agentnb.models.wire.openai_format import read_call
+from agentnb.records.messages import Call
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.chat_content import as_openai, is_missing, listed, text_of
+from agentnb.transcripts.formats.chat_content import (
+    NOT_CHAT,
+    as_openai,
+    is_like_a_call,
+    is_missing,
+    listed,
+    text_of,
+)
+from agentnb.transcripts.formats.rounds import Rounds
+from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
     SAME_AS_TEXT,
     AssistantMessage,
@@ -23,7 +34,13 @@ from agentnb.transcripts.transcript import (
 
 MESSAGES_KEYS = ("messages", "traj")  # where a record keeps its list of messages
 
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_CONTENT_KEYS = frozenset(("content", "refusal", "audio", "tool_calls", "function_call"))
+# Where the messages of other formats keep their calls.
+_FOREIGN_CALL_KEYS = {
+    *("tool_call", "tool_use", "tool_uses", "function_calls"),
+    *("toolCall", "toolCalls", "toolUses", "toolInvocations", "functionCall", "functionCalls"),
+}
 
 
 def recognises(document: Any) -> bool:
@@ -51,8 +68,21 @@ def read_messages(
     """Read messages of either format, after a system prompt that was kept apart from them."""
     if system:
         yield from read_message({"role": "system", "content": system})
-    for given in cursor.each(messages, "message"):
-        yield from read_message(given)
+    typed = chain.from_iterable(map(read_message, cursor.each(messages, "message")))
+    for message in typed:
+        if type(message) is AssistantMessage and _calls_server_tool(message):
+            # Its result may come several replies later, so the rest must be put in order.
+            rounds = Rounds()
+            for later in chain([message], typed):
+                rounds.add(later)
+            yield from rounds
+        else:
+            yield message
+
+
+def _calls_server_tool(reply: AssistantMessage) -> bool:
+    calls = (reply.kept or {}).get("tool_calls") or ()
+    return any("server_block" in call for call in calls)
 
 
 def read_message(given: Any) -> Iterator[TranscriptMessage]:
@@ -68,7 +98,7 @@ def _typed(message: Mapping[str, Any]) -> TranscriptMessage:
     role = _role(message)
     text = text_of(message)
     kept = {**message, "content": SAME_AS_TEXT} if message.get("content") == text else message
-    if role == "tool":
+    if role in ("tool", "function"):
         return ToolResult(
             text,
             call_id=str(message.get("tool_call_id") or ""),
@@ -77,10 +107,32 @@ def _typed(message: Mapping[str, Any]) -> TranscriptMessage:
             kept=kept,
         )
     if role == "assistant":
-        return AssistantMessage(text, read_calls(message.get("tool_calls")), kept=kept)
+        model = message.get("model")
+        return AssistantMessage(
+            text,
+            _calls(message),
+            model=model if isinstance(model, str) else None,
+            usage=read_usage(message.get("usage")),
+            kept=kept,
+        )
     if role == "user":
         return UserMessage(text, kept=kept)
     return SystemMessage(text, kept=kept)
+
+
+def _calls(message: Mapping[str, Any]) -> list[Call]:
+    if message.get("tool_calls"):
+        return list(map(_call, message["tool_calls"]))
+    if message.get("function_call"):
+        return [_call({"function": message["function_call"]})]
+    return []
+
+
+def _call(item: Mapping[str, Any]) -> Call:
+    if item.get("custom"):  # a tool that takes free text
+        return read_call(item["custom"]["name"], {"input": item["custom"]["input"]}, item.get("id"))
+    function = item["function"]
+    return read_call(function.get("name"), function.get("arguments"), item.get("id"))
 
 
 def _is_whole_transcript(value: object) -> bool:
@@ -107,13 +159,26 @@ def _role(message: Mapping[str, Any]) -> str:
     role = message.get("role")
     if role not in _ROLES:
         raise ValueError(f"its role is {role!r:.100}, not one of {', '.join(_ROLES)}.")
-    if message.get("function_call"):
-        raise ValueError("it uses the retired function_call field. Convert it to tool_calls.")
-    if message.get("tool_calls") and role != "assistant":
-        raise ValueError(f"it has tool calls, and its role is {role!r}, not 'assistant'.")
-    if message.keys().isdisjoint(("content", "tool_calls", "refusal", "audio")):
+    if _CONTENT_KEYS.isdisjoint(message):
         raise ValueError(f"it has no content, only the keys {list(message)!r:.200}.")
+    has_calls = message.get("tool_calls") or message.get("function_call")
+    if has_calls and role != "assistant":
+        raise ValueError(f"it has tool calls, and its role is {role!r}, not 'assistant'.")
+    if role == "assistant" and not has_calls:
+        _check_for_foreign_calls(message)
     return str(role)
+
+
+def _check_for_foreign_calls(reply: Mapping[str, Any]) -> None:
+    """Raise ValueError if a reply has calls where another format keeps them."""
+    for key in _FOREIGN_CALL_KEYS.intersection(reply):
+        if reply[key] and isinstance(reply[key], list | dict):
+            raise ValueError(f"it has calls under {key!r}. {NOT_CHAT}")
+    match reply:
+        case {"parts": list(parts)} if any(map(is_like_a_call, parts)):
+            raise ValueError(f"it has calls under 'parts'. {NOT_CHAT}")
+        case {"channel": _, "recipient": str(tool)} if tool not in ("all", "user"):
+            raise ValueError(f"it is a call to its 'recipient', {tool!r:.100}. {NOT_CHAT}")
 
 
 OPENAI_CHAT = Format("openai-chat", recognises, read)

@@ -2,18 +2,29 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from agentnb.models.wire.history import THINKING
 from agentnb.records.safe_text import storable_text
+from agentnb.transcripts.formats.server_tools import (
+    SERVER_CALLS,
+    as_client_result,
+    is_server_result,
+)
 
 Part = Mapping[str, Any]
 
 _UNSPOKEN = (*THINKING, "reasoning")  # types of part that are left out of the text
 # For each type of part that is text, the key that holds the text.
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_CALLS = ("tool_use", *SERVER_CALLS)
+# Other formats' types for calls and results, such as "tool-call" and "functionResponse".
+_LIKE_A_CALL = re.compile(r"tool(?!_reference)|function|(\b|_)call", re.IGNORECASE)
+
+NOT_CHAT = "So it is in neither OpenAI's chat format nor Anthropic's."
 
 
 def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
@@ -32,6 +43,11 @@ def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
         yield message
         return
     parts = [_as_dict(part, "a part of its content") for part in content]
+    for part in parts:
+        _check_part(part)
+    if any(map(is_server_result, parts)):
+        yield from _divided_at_results(message, parts)
+        return
     # Results come first, since nothing may stand between a call and its result.
     results = [part for part in parts if part.get("type") == "tool_result"]
     yield from map(_result, results)
@@ -52,6 +68,11 @@ def text_of(message: Mapping[str, Any]) -> str:
     return storable_text(content or str(message.get("refusal") or ""))
 
 
+def is_like_a_call(part: object) -> bool:
+    """Whether a part's type suggests that it is a call or a result."""
+    return isinstance(part, Mapping) and bool(_LIKE_A_CALL.search(str(part.get("type"))))
+
+
 def is_missing(value: object) -> bool:
     """Whether this is what a DataFrame holds in an empty cell."""
     if isinstance(value, float):
@@ -62,6 +83,34 @@ def is_missing(value: object) -> bool:
 def listed(value: Any) -> Any:
     """Turn a numpy array, which is how pandas reads a list from Parquet, back into a list."""
     return value.tolist() if type(value).__name__ == "ndarray" else value
+
+
+def _check_part(part: Part) -> None:
+    """Raise ValueError for a part of another format, which could hide a call or a text."""
+    kind = str(part.get("type"))
+    needed = _TEXT_KEYS.get(kind, "type")
+    if needed not in part:
+        raise ValueError(
+            f"a part of its content has no {needed!r} field, only {list(part)!r:.200}. {NOT_CHAT}"
+        )
+    is_known = kind in _TEXT_KEYS or kind in (*_CALLS, "tool_result") or is_server_result(part)
+    if not is_known and is_like_a_call(part):
+        raise ValueError(f"a part of its content has the type {kind!r:.100}. {NOT_CHAT}")
+
+
+def _divided_at_results(message: Part, parts: Sequence[Part]) -> Iterator[Mapping[str, Any]]:
+    """Yield the replies and results in a message that has server tools' results.
+
+    The last reply has the message's other keys, so that its usage counts once.
+    """
+    runs = [list(run) for _, run in groupby(parts, is_server_result)]
+    replies = [run for run in runs if not is_server_result(run[0])]
+    shared = {key: message[key] for key in ("role", "model") if key in message}
+    for run in runs:
+        if is_server_result(run[0]):
+            yield from (_result(as_client_result(block)) | {"server_block": block} for block in run)
+        else:
+            yield _with_blocks_lifted(message if run is replies[-1] else shared, run)
 
 
 def _without_gaps(message: Part) -> dict[str, Any]:
@@ -97,13 +146,13 @@ def _as_dict(item: Any, subject: str) -> Part:
 
 def _with_blocks_lifted(message: Mapping[str, Any], parts: Sequence[Part]) -> Mapping[str, Any]:
     """Move calls and thinking out of the content, to where OpenAI's format has them."""
-    calls = [_call(part) for part in parts if part.get("type") == "tool_use"]
+    calls = [_call(part) for part in parts if part.get("type") in _CALLS]
     thinking = [part for part in parts if part.get("type") in THINKING and _is_anthropic(part)]
     thinking_ids = set(map(id, thinking))
     rest = [
         _part(part)
         for part in parts
-        if part.get("type") != "tool_use" and id(part) not in thinking_ids
+        if part.get("type") not in _CALLS and id(part) not in thinking_ids
     ]
     result = {**message, "content": rest if rest or not parts else None}
     if calls:
@@ -118,10 +167,11 @@ def _is_anthropic(thinking: Part) -> bool:
 
 
 def _call(block: Part) -> dict[str, Any]:
-    """Turn a "tool_use" block into an item of "tool_calls"."""
+    """Turn a block that is a call into an item of "tool_calls"."""
     arguments = json.dumps(block.get("input", {}), ensure_ascii=False)
     function = {"name": block["name"], "arguments": arguments}
-    return {"id": block.get("id", ""), "type": "function", "function": function}
+    call = {"id": block.get("id", ""), "type": "function", "function": function}
+    return call | {"server_block": block} if block["type"] in SERVER_CALLS else call
 
 
 def _result(block: Part) -> dict[str, Any]:
