@@ -1,16 +1,22 @@
-"""Finding the documents in a JSON or JSONL file."""
+"""Finding the documents in a JSON or JSONL file, or in one of Inspect's archives."""
 
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from agentnb.records.limits import MAX_IMPORT
 from agentnb.transcripts.errors import BrokenTranscript, Lines
 from agentnb.transcripts.formats import format_of
+from agentnb.transcripts.formats.frameworks.inspect_archive import (
+    is_eval_archive,
+    read_eval_archive,
+)
 
 _Numbered = tuple[int, Any]  # the line on which a value starts, and the value
 _Located = tuple[str, Any]  # where a document is, such as "line 3", and the document
@@ -23,7 +29,12 @@ _decode = json.JSONDecoder().raw_decode
 
 def documents_in(path: Path) -> Iterator[_Located]:
     """Yield each document in a file, after the words that an error would name it by."""
-    values = list(_values(_text(path)))
+    data = _content(path)
+    if data.startswith(_ZIP_START):
+        yield "", _log_in_zip(data)
+        return
+    values = list(_values(_text(data)))
+    del data  # it may be large, and this generator lives until the last document has been read
     match values:
         case []:
             raise BrokenTranscript("it is empty.")
@@ -85,13 +96,24 @@ def _values(text: str) -> Iterator[_Numbered]:
         yield line, value
 
 
-def _text(path: Path) -> str:
+def _log_in_zip(data: bytes) -> dict[str, Any]:
     try:
-        data = _bytes(path)
+        archive = ZipFile(io.BytesIO(data))
+    except BadZipFile as error:
+        raise BrokenTranscript(f"it is not a whole zip archive ({error}).") from None
+    if not is_eval_archive(archive):
+        raise BrokenTranscript("it is a zip archive. Unpack it, and import the folder.")
+    return read_eval_archive(archive)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return _bytes(path)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise BrokenTranscript(f"it is not a whole gzip file ({error}).") from None
-    if data.startswith(_ZIP_START):
-        raise BrokenTranscript("it is a zip archive. Unpack it, and import the folder.")
+
+
+def _text(data: bytes) -> str:
     if data.startswith(_GZIP_START):
         raise BrokenTranscript("it is gzipped. Unpack it, or end its name with .gz.")
     encoding = json.detect_encoding(data)

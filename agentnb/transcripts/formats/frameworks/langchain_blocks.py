@@ -1,0 +1,141 @@
+"""The content of LangChain's messages: its standard blocks, and each provider's own."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from agentnb.models.wire.openai_format import read_call
+from agentnb.transcripts.formats.frameworks.parts import (
+    Mark,
+    Part,
+    Reasoning,
+    as_text,
+    joined,
+    mark_of,
+)
+from agentnb.transcripts.transcript import ToolResult
+
+Block = Mapping[str, Any]
+
+# Pieces of a streamed call, which the message also has whole, and a server's list of its tools.
+_SKIPPED = ("tool_call_chunk", "input_json_delta", "mcp_list_tools", "cachePoint")
+_CALLS = ("tool_call", "invalid_tool_call", "server_tool_call", "server_tool_call_chunk")
+_ANTHROPIC_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
+# What an item of OpenAI's Responses API says about itself, as against its call's arguments.
+_ITEM_FIELDS = ("type", "id", "call_id", "index", "status", "error", "execution")
+_OUTPUT_FIELDS = ("output", "outputs", "results", "result")
+
+
+def parts_of(content: Any) -> Iterator[Part]:
+    """Yield the parts of a message's content, which is a text or a list of texts and blocks."""
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, list | tuple):
+        for block in content:
+            yield from [block] if isinstance(block, str) else _block_parts(block)
+    elif content is not None:
+        raise ValueError(
+            f"its content is a {type(content).__name__}, not text or a list of blocks."
+        )
+
+
+def result_text(content: Any) -> str:
+    """Return a result's content as text. Whatever in it is no text and no file is given as JSON."""
+    if isinstance(content, list) and any(map(_is_content, content)):
+        return joined(
+            part
+            for item in content
+            for part in (parts_of([item]) if _is_content(item) else [as_text(item)])
+        )
+    return as_text(content)
+
+
+def _is_content(item: Any) -> bool:
+    match item:
+        case str() | {"type": "text", "text": str()}:
+            return True
+        case {"type": "image" | "image_url" | "audio" | "video" | "file" | "document"}:
+            return not item.keys().isdisjoint(("base64", "data", "source", "url", "image_url"))
+    return False
+
+
+def _block_parts(block: Block) -> Iterator[Part]:
+    kind = block.get("type") or next(iter(block), "")  # Bedrock's are named by their only key
+    if kind in ("text", "input_text", "output_text"):
+        yield block.get("text") or ""
+    elif kind == "refusal":
+        yield block["refusal"]
+    elif kind in _REASONING:
+        yield Reasoning(_reasoning_text(block))
+    elif kind == "non_standard":
+        yield from _block_parts(block["value"])
+    elif kind not in _SKIPPED:
+        yield from list(_tool_parts(kind, block)) or [mark_of(kind.removesuffix("_url"))]
+
+
+def _reasoning_text(block: Block) -> str:
+    match block:
+        case {"reasoning": str(text)} | {"thinking": str(text)}:
+            return text
+        case {"reasoning_content": {"text": str(text)}}:
+            return text
+        case {"summary": [_, *_] as items} | {"content": list(items)} | {"thinking": list(items)}:
+            return "\n\n".join(item.get("text", "") for item in items)
+    return ""
+
+
+def _tool_parts(kind: str, block: Block) -> Iterator[Part]:
+    """Yield the call or the result in a block, or both. Any other block yields nothing."""
+    if kind in _CALLS:
+        name = (block.get("extras") or {}).get("tool_name") or block.get("name")
+        yield read_call(name, block.get("args"), block.get("id"))
+    elif kind in _ANTHROPIC_CALLS:
+        arguments = block.get("input") or block.get("partial_json")  # the latter, if streamed
+        yield read_call(block["name"], arguments, block.get("id"))
+    elif kind == "server_tool_result":
+        output = block.get("output", (block.get("extras") or {}).get("error"))
+        yield _result(output, block["tool_call_id"], has_failed=block.get("status") == "error")
+    elif kind.endswith("tool_result") and "tool_use_id" in block:
+        content = block.get("content")
+        is_error = isinstance(content, dict) and content.get("type", "").endswith("_error")
+        yield _result(content, block["tool_use_id"], is_error or bool(block.get("is_error")))
+    elif kind in ("executable_code", "executableCode"):  # Gemini's, which have no ids
+        code = block[kind]
+        yield read_call("code_execution", code if isinstance(code, dict) else {"code": code}, "")
+    elif kind in ("code_execution_result", "codeExecutionResult"):
+        yield _gemini_result(block[kind], block)
+    elif kind == "functionCall":
+        call = block[kind]
+        yield read_call(call["name"], call.get("args"), call.get("id"))
+    elif kind == "tool_search_output":
+        yield _result(block.get("tools"), block.get("call_id") or "", has_failed=False)
+    elif kind.endswith("_call") and not block.keys().isdisjoint(("id", "call_id")):
+        yield from _responses_item(kind, block)
+
+
+def _responses_item(kind: str, item: Block) -> Iterator[Part]:
+    """Yield the call in an item of OpenAI's Responses API, and its result if the server ran it."""
+    id = item.get("call_id") or item["id"]
+    others = {key: item[key] for key in item if key not in _ITEM_FIELDS + _OUTPUT_FIELDS}
+    name = item.get("name") or kind.removesuffix("_call")
+    is_server_search = kind == "tool_search_call" and not item.get("call_id")  # answered by order
+    arguments = item.get("arguments", item.get("action", others))
+    yield read_call(name, arguments, "" if is_server_search else id)
+    is_running = item.get("status") not in (None, "completed", "failed")
+    output = next((item[key] for key in _OUTPUT_FIELDS if item.get(key)), None)
+    if item.get("call_id") or is_server_search or (is_running and output is None):
+        return
+    if kind == "image_generation_call" and output:
+        output = joined([Mark("image")])
+    has_failed = item.get("status") == "failed" or bool(item.get("error"))
+    yield _result(item.get("error") or output, id, has_failed)
+
+
+def _gemini_result(result: Any, block: Block) -> ToolResult:
+    fields = result if isinstance(result, dict) else {**block, "output": result}
+    has_failed = fields.get("outcome") not in (None, 1, "OUTCOME_OK")  # an enum's number or name
+    return _result(fields.get("output"), "", has_failed)
+
+
+def _result(output: Any, call_id: str, has_failed: bool) -> ToolResult:
+    return ToolResult(result_text(output), call_id, outcome="error" if has_failed else "ok")
