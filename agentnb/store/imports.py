@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from agentnb.records.messages import Message
+from agentnb.records.messages import Call, Usage
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.redaction.search import keys_in_json
 from agentnb.records.safe_text import storable_text
@@ -16,10 +16,10 @@ from agentnb.records.values.packing import Packed, from_bytes, pack, to_bytes, u
 from agentnb.store import rows
 from agentnb.store.calls import CallResult, StoredCall
 from agentnb.store.checkpoint import Checkpoint
-from agentnb.store.entries import Barrier, Entry, ImportHeader, Stop, SystemPrompt, Turn
+from agentnb.store.entries import Barrier, Entry, ImportHeader, ModelReply, Stop, SystemPrompt, Turn
 from agentnb.store.excerpt import Excerpt
 from agentnb.store.nodes import ROOT, Node
-from agentnb.store.replies import stored_reply
+from agentnb.store.replies import stored_calls, usage_of
 
 Kept = Mapping[str, Any] | None  # what an export gives back of a message; the store only keeps it
 
@@ -33,7 +33,7 @@ class ImportBuilder:
 
     >>> builder = ImportBuilder()
     >>> builder.add_user("Hello.")
-    >>> builder.add_reply(Message("assistant", "Hi."))
+    >>> builder.add_reply("Hi.")
     ()
     >>> from agentnb.store.log import Log
     >>> Log().create(beginning=builder.finish(record={}, columns={})).head.text
@@ -60,20 +60,25 @@ class ImportBuilder:
 
     def add_reply(
         self,
-        message: Message,
+        text: str,
+        calls: Sequence[Call] = (),
         kept: Kept = None,
+        *,
         model: str | None = None,
+        usage: Usage | None = None,
         started: float | None = None,
         seconds: float | None = None,
     ) -> Sequence[StoredCall]:
         """Add an assistant's message. Return its calls as stored, each of which needs a result."""
         if self._status is None:
             self._start_turn(None)
-        reply = replace(
-            stored_reply(message),
+        reply = ModelReply(
+            text,
+            stored_calls(calls) if calls else (),
             model=None if model is None else storable_text(str(model)),
-            at=_as_float(started),
-            seconds=_as_float(seconds),
+            at=started,
+            seconds=seconds,
+            usage=None if usage is None else usage_of(*usage),
             is_recorded=True,
         )
         self._entries.append(reply)
@@ -86,11 +91,9 @@ class ImportBuilder:
         self, position: int, result: CallResult, kept: Kept = None, started: float | None = None
     ) -> None:
         """Add the result of one call of the latest reply. Results may come in any order."""
-        if result.seconds is not None:
-            result = replace(result, seconds=float(result.seconds))
         self._results[position] = result
         if started is not None:
-            self._starts[position] = float(started)
+            self._starts[position] = started
         self._keep(kept, len(self._entries) + 1, position)  # the number that the barrier will have
         if len(self._results) == self._n_open_calls:
             self._entries.append(_barrier(self._results, self._starts))
@@ -117,16 +120,12 @@ class ImportBuilder:
 
     def _start_turn(self, text: str | None, at: float | None = None) -> None:
         self._end_turn()
-        self._entries.append(Turn(text, _as_float(at)))
+        self._entries.append(Turn(text, at))
         self._status = Status.CANCELLED
 
     def _end_turn(self) -> None:
         if self._status is not None:
             self._entries.append(Stop(self._status))
-
-
-def _as_float(number: float | None) -> float | None:
-    return None if number is None else float(number)
 
 
 def _barrier(results: Mapping[int, CallResult], starts: Mapping[int, float]) -> Barrier:

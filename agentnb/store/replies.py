@@ -1,5 +1,7 @@
 """Messages from outside, a model's or a transcript's, as entries of the log."""
 
+from collections.abc import Sequence
+
 from agentnb.records.limits import MAX_BATCH
 from agentnb.records.messages import Call, Message, Usage
 from agentnb.records.safe_text import storable_text
@@ -16,17 +18,20 @@ def stored_reply(reply: object) -> ModelReply:
         and isinstance(reply.text, str | None)
     ):
         raise TypeError(f'A model returns Message("assistant", text, calls), not {reply!r:.200}.')
-    if len(reply.calls) > MAX_BATCH:
-        raise ValueError(
-            f"A batch of {len(reply.calls):,} calls is over the limit of {MAX_BATCH:,}."
-        )
     return ModelReply(
         storable_text(reply.text or ""),
-        () if reply.cut_off else tuple(map(_stored_call, reply.calls)),
+        () if reply.cut_off else stored_calls(reply.calls),
         usage=None if reply.usage is None else usage_of(*reply.usage),
         cut_off=storable_text(str(reply.cut_off)) if reply.cut_off else None,
         native=None if reply.native is None else pack(dict(reply.native)),
     )
+
+
+def stored_calls(calls: Sequence[Call]) -> tuple[StoredCall, ...]:
+    """Return one reply's calls as the log keeps them."""
+    if len(calls) > MAX_BATCH:
+        raise ValueError(f"A batch of {len(calls):,} calls is over the limit of {MAX_BATCH:,}.")
+    return tuple(map(_stored_call, calls))
 
 
 def _stored_call(call: object) -> StoredCall:

@@ -7,7 +7,7 @@ slots, system prompts and tool schemas are contents too, which an entry names by
 
 import weakref
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from msgspec import msgpack
@@ -140,7 +140,7 @@ def _cut_out_texts(
     rest = bytearray()
     cuts = []
     done = 0
-    for text in _long_texts(msgpack.decode(encoded)):
+    for text in _long_texts(msgpack.decode(encoded), []):
         start = encoded.index(text, done)
         rest += encoded[done:start]
         cuts.append((len(rest), contents.add(database, conversation, text)))
@@ -157,11 +157,16 @@ def _put_back_texts(database: Database, rest: bytes, cuts: list[_Cut]) -> bytes:
     return b"".join([*pieces, rest[done:]])
 
 
-def _long_texts(tree: list[Any] | dict[Any, Any]) -> Iterator[bytes]:
-    """Yield the long strings and byte strings in some decoded MessagePack, in order."""
-    for item in tree.values() if isinstance(tree, dict) else tree:
+def _long_texts(tree: Iterable[Any], found: list[bytes]) -> list[bytes]:
+    """Add to `found` the long strings and byte strings in some decoded MessagePack, in order."""
+    for item in tree:
+        if not item:  # most fields of most entries
+            continue
         kind = type(item)
-        if kind is list or kind is dict:
-            yield from _long_texts(item)
+        if kind is list:
+            _long_texts(item, found)
+        elif kind is dict:
+            _long_texts(item.values(), found)
         elif (kind is str or kind is bytes) and len(item) >= _LONG_TEXT:
-            yield item.encode() if kind is str else item
+            found.append(item.encode() if kind is str else item)
+    return found

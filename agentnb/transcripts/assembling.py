@@ -2,15 +2,15 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from agentnb.records.messages import Message
 from agentnb.records.safe_text import storable_text
 from agentnb.records.values.packing import pack
 from agentnb.store.calls import CallResult, StoredCall
 from agentnb.store.excerpt import Excerpt
 from agentnb.store.imports import ImportBuilder
-from agentnb.transcripts.timing import span_of
+from agentnb.transcripts.timing import as_seconds, span_of
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     SystemMessage,
@@ -64,8 +64,10 @@ class _Assembler:
             case AssistantMessage():
                 self._add_reply(message)
             case UserMessage():
-                self._builder.add_user(storable_text(message.text), message.kept, message.ended)
-                self._last_ended = message.ended
+                self._builder.add_user(
+                    storable_text(message.text), message.kept, as_seconds(message.ended)
+                )
+                self._last_ended = as_seconds(message.ended)
             case SystemMessage():
                 self._builder.add_system(storable_text(message.text), message.kept)
 
@@ -75,25 +77,38 @@ class _Assembler:
 
     def _add_reply(self, reply: AssistantMessage) -> None:
         span = span_of(reply, self._last_ended)
-        message = Message("assistant", reply.text, reply.calls, usage=reply.usage)
-        calls = self._builder.add_reply(message, reply.kept, reply.model, *span)
+        calls = self._builder.add_reply(
+            storable_text(reply.text),
+            reply.calls,
+            reply.kept,
+            model=reply.model,
+            usage=reply.usage,
+            started=span.started,
+            seconds=span.seconds,
+        )
         if calls:
             self._open_calls = _OpenCalls(calls)
-        self._reply_ended = reply.ended or span.ended
+        self._reply_ended = as_seconds(reply.ended) or span.ended
         self._last_ended = self._reply_ended
 
     def _add_result(self, result: ToolResult) -> None:
         position = self._open_calls.take_for(result)
         text = storable_text(result.text)
         outcome = result.outcome
-        if outcome == "ok" and self._is_error is not None and self._is_error(text):
+        if outcome == "ok" and self._reads_as_error(text):
             outcome = "error"
         span = span_of(result, self._reply_ended)
         args = None if result.ran_with is None else pack(dict(result.ran_with))
         stored = CallResult(outcome, text, None, None, span.seconds, None, filtered_args=args)
         self._builder.add_result(position, stored, result.kept, span.started)
-        ended = result.ended or span.ended
+        ended = as_seconds(result.ended) or span.ended
         self._last_ended = ended and max(ended, self._last_ended or ended)
+
+    def _reads_as_error(self, text: str) -> bool:
+        try:
+            return self._is_error is not None and bool(self._is_error(text))
+        except Exception as error:
+            raise ValueError(f"is_error= raised {error!r:.200} on a result's text.") from error
 
     def _end_open_calls(self) -> None:
         """Give each call that the transcript leaves unanswered a result that says so."""
@@ -106,12 +121,17 @@ class _OpenCalls:
     """The calls of the latest assistant message. Ids repeat, so they count only within it."""
 
     def __init__(self, calls: Sequence[StoredCall]) -> None:
+        self._calls = calls
         self.unanswered = dict(enumerate(calls))
-        # The positions of the calls with an id and a name, where None stands for any.
-        self._queues: dict[tuple[str | None, str | None], deque[int]] = defaultdict(deque)
-        for position, call in enumerate(calls):
+
+    @cached_property
+    def _queues(self) -> dict[tuple[str | None, str | None], deque[int]]:
+        """The positions of the calls with an id and a name, where None stands for any."""
+        queues: dict[tuple[str | None, str | None], deque[int]] = defaultdict(deque)
+        for position, call in enumerate(self._calls):
             for key in (call.id, call.name), (call.id, None), (None, call.name), (None, None):
-                self._queues[key].append(position)
+                queues[key].append(position)
+        return queues
 
     def take_for(self, result: ToolResult) -> int:
         """Mark the call that a result answers, and return its position.
@@ -120,6 +140,8 @@ class _OpenCalls:
         be. A result with no id may answer any call.
         """
         id = storable_text(result.call_id)
+        if len(self._calls) == 1 and self.unanswered and self._calls[0].id == id:  # the usual case
+            return self.unanswered.popitem()[0]
         name = result.tool
         fallback_id = "" if id else None
         for key in (id, name), (id, None), (fallback_id, name), (fallback_id, None):

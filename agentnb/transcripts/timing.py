@@ -21,6 +21,7 @@ class Span(NamedTuple):
 
 
 UNTIMED = Span()
+_LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()  # pandas holds no time much later
 
 
 def read_time(text: str | None) -> float | None:
@@ -31,6 +32,14 @@ def read_time(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def as_seconds(number: float | None) -> float | None:
+    """Return a log's time or duration as a float. One that no clock could give is not known."""
+    if number is None:
+        return None
+    seconds = float(number)
+    return seconds if 0 <= seconds < _LATEST else None
+
+
 def span_of(message: AssistantMessage | ToolResult, could_start: float | None) -> Span:
     """Work out a message's span.
 
@@ -39,11 +48,13 @@ def span_of(message: AssistantMessage | ToolResult, could_start: float | None) -
         could_start: When the message that led to it was complete. It stands for the start, where a
             log has only one time for each message.
     """
-    started = message.started
-    seconds = message.seconds
-    ended = message.ended
+    if message.started is None and message.seconds is None and message.ended is None:
+        return UNTIMED
+    started = as_seconds(message.started)
+    seconds = as_seconds(message.seconds)
+    ended = as_seconds(message.ended)
     if ended is None:
-        return UNTIMED if started is None and seconds is None else Span(started, seconds)
+        return Span(started, seconds)
     if seconds is not None:
         return Span(ended - seconds if started is None else started, seconds)
     if started is None:

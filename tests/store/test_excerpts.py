@@ -5,7 +5,6 @@ from scenes import refunds
 from agentnb import Agent, Approve, Call, Slot
 from agentnb.api.internals import node_of
 from agentnb.models import Scripted
-from agentnb.records.messages import Message
 from agentnb.store.calls import CallResult
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.excerpt import Excerpt
@@ -38,7 +37,7 @@ def test_a_restarted_branch_leaves_its_forks_as_they_were():
 def test_the_builder_puts_results_in_call_order_and_keeps_the_order_they_came_in():
     builder = ImportBuilder()
     builder.add_user("Go.", {"line": 0})
-    builder.add_reply(Message("assistant", "", [Call("a"), Call("b")]), {"line": 1})
+    builder.add_reply("", [Call("a"), Call("b")], {"line": 1})
     builder.add_result(1, CallResult("error", "B failed."), {"line": 2})
     builder.add_result(0, CallResult("ok", "A ran."), {"line": 3})
     branch = Log().create(beginning=builder.finish({}, {"reward": 0}))
