@@ -148,6 +148,24 @@ class Conversation(Viewable):
         imported = as_imported(head)
         return as_read(head, None) if imported is None else imported
 
+    def to_atif(self) -> dict[str, Any]:
+        """The history as JSON data in ATIF, the trajectory format of Harbor.
+
+        It has the system prompt, the tools, times, tokens and cost where they are known, and each
+        sub-agent's own trajectory. `import_messages` reads it back with the same outcomes.
+
+        Examples:
+            >>> from agentnb import Agent
+            >>> from agentnb.models import Scripted
+            >>> trajectory = Agent(Scripted(["Hello."])).run("Hi.").conversation.to_atif()
+            >>> [(step["source"], step["message"]) for step in trajectory["steps"]]
+            [('user', 'Hi.'), ('agent', 'Hello.')]
+        """
+        from agentnb.transcripts.atif_export import as_atif  # slow to import
+
+        system = None if self._config is None else self._config.system
+        return as_atif(Checkpoint(self._branch, head_of(self)), self.id, system)
+
     def send(self, text: Any) -> Run:
         """Send a user message, and run one turn until it ends or pauses.
 
