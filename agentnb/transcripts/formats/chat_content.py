@@ -20,7 +20,7 @@ Part = Mapping[str, Any]
 _UNSPOKEN = (*THINKING, "reasoning")  # types of part that are left out of the text
 # For each type of part that is text, the key that holds the text.
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
-_CALLS = ("tool_use", *SERVER_CALLS)
+CALLS = ("tool_use", *SERVER_CALLS)
 # Other formats' types for calls and results, such as "tool-call" and "functionResponse".
 _LIKE_A_CALL = re.compile(r"tool(?!_reference)|function|(\b|_)call", re.IGNORECASE)
 
@@ -44,13 +44,13 @@ def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
         return
     parts = [_as_dict(part, "a part of its content") for part in content]
     for part in parts:
-        _check_part(part)
+        check_part(part)
     if any(map(is_server_result, parts)):
         yield from _divided_at_results(message, parts)
         return
     # Results come first, since nothing may stand between a call and its result.
     results = [part for part in parts if part.get("type") == "tool_result"]
-    yield from map(_result, results)
+    yield from map(result_message, results)
     others = [part for part in parts if part.get("type") != "tool_result"]
     if others or not results:
         yield _with_blocks_lifted(message, others)
@@ -66,6 +66,13 @@ def text_of(message: Mapping[str, Any]) -> str:
     elif not isinstance(content, str | None):
         raise ValueError(f"its content is a {type(content).__name__}, not text or a list of parts.")
     return storable_text(content or str(message.get("refusal") or ""))
+
+
+def kept_media(content: str | Sequence[Part]) -> dict[str, Any] | None:
+    """Return what to keep of content beyond its text: all of it, if it has an image or a file."""
+    if isinstance(content, str) or all(part["type"] == "text" for part in content):
+        return None
+    return {"content": content}
 
 
 def is_like_a_call(part: object) -> bool:
@@ -85,7 +92,7 @@ def listed(value: Any) -> Any:
     return value.tolist() if type(value).__name__ == "ndarray" else value
 
 
-def _check_part(part: Part) -> None:
+def check_part(part: Part) -> None:
     """Raise ValueError for a part of another format, which could hide a call or a text."""
     kind = str(part.get("type"))
     needed = _TEXT_KEYS.get(kind, "type")
@@ -93,7 +100,7 @@ def _check_part(part: Part) -> None:
         raise ValueError(
             f"a part of its content has no {needed!r} field, only {list(part)!r:.200}. {NOT_CHAT}"
         )
-    is_known = kind in _TEXT_KEYS or kind in (*_CALLS, "tool_result") or is_server_result(part)
+    is_known = kind in _TEXT_KEYS or kind in (*CALLS, "tool_result") or is_server_result(part)
     if not is_known and is_like_a_call(part):
         raise ValueError(f"a part of its content has the type {kind!r:.100}. {NOT_CHAT}")
 
@@ -108,7 +115,9 @@ def _divided_at_results(message: Part, parts: Sequence[Part]) -> Iterator[Mappin
     shared = {key: message[key] for key in ("role", "model") if key in message}
     for run in runs:
         if is_server_result(run[0]):
-            yield from (_result(as_client_result(block)) | {"server_block": block} for block in run)
+            yield from (
+                result_message(as_client_result(block)) | {"server_block": block} for block in run
+            )
         else:
             yield _with_blocks_lifted(message if run is replies[-1] else shared, run)
 
@@ -146,13 +155,13 @@ def _as_dict(item: Any, subject: str) -> Part:
 
 def _with_blocks_lifted(message: Mapping[str, Any], parts: Sequence[Part]) -> Mapping[str, Any]:
     """Move calls and thinking out of the content, to where OpenAI's format has them."""
-    calls = [_call(part) for part in parts if part.get("type") in _CALLS]
+    calls = [_call(part) for part in parts if part.get("type") in CALLS]
     thinking = [part for part in parts if part.get("type") in THINKING and _is_anthropic(part)]
     thinking_ids = set(map(id, thinking))
     rest = [
         _part(part)
         for part in parts
-        if part.get("type") not in _CALLS and id(part) not in thinking_ids
+        if part.get("type") not in CALLS and id(part) not in thinking_ids
     ]
     result = {**message, "content": rest if rest or not parts else None}
     if calls:
@@ -174,7 +183,7 @@ def _call(block: Part) -> dict[str, Any]:
     return call | {"server_block": block} if block["type"] in SERVER_CALLS else call
 
 
-def _result(block: Part) -> dict[str, Any]:
+def result_message(block: Part) -> dict[str, Any]:
     """Turn a "tool_result" block into a message."""
     content = listed(block.get("content")) or ""
     if isinstance(content, list | tuple):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentnb.records.messages import Call, Usage
-from agentnb.records.safe_text import storable_text
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     SystemMessage,
@@ -41,7 +40,9 @@ class Round:
 
 
 def _joined(pieces: list[str]) -> str:
-    return storable_text("\n\n".join(filter(None, pieces)))
+    if len(pieces) == 1:
+        return pieces[0]
+    return "\n\n".join(piece for piece in pieces if piece.strip())
 
 
 class Rounds:

@@ -9,30 +9,38 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
+from agentnb.models.wire.openai_format import read_call
 from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats import chat
+from agentnb.transcripts.formats.chat_content import (
+    CALLS,
+    as_openai,
+    check_part,
+    kept_media,
+    result_message,
+    text_of,
+)
 from agentnb.transcripts.formats.providers.claude_code_tree import (
     INTERRUPTION,
     SPEAKERS,
     Line,
     Tree,
+    blocks_of,
     is_prompt,
     is_reply,
     is_sidechain,
 )
 from agentnb.transcripts.formats.providers.response_items import outcome_of_text
 from agentnb.transcripts.formats.rounds import Round, Rounds
+from agentnb.transcripts.formats.server_tools import as_client_result, is_server_result
 from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import (
-    AssistantMessage,
     Format,
     SystemMessage,
     ToolResult,
     Transcript,
+    UserMessage,
 )
 
 _SESSION_FIELDS = ("sessionId", "session_id", "agentId", "cwd", "gitBranch", "version")
@@ -50,6 +58,7 @@ _FAILURES: dict[Outcome, re.Pattern[str]] = {
         r"The user doesn't want to proceed with this tool use|The agent proposed a plan that was"
         r"|Permission (for this (tool use|action)|to use (?s:.*)) (was|has been) denied"
         r"|Claude requested permissions to .* but you haven't granted it"
+        r"|This command requires approval"
     ),
     "timeout": re.compile(r"(Exit code \d+\n)?Command timed out after"),
 }
@@ -65,14 +74,20 @@ def recognises(document: Any) -> bool:
         if line["type"] in SPEAKERS:
             message = line.get("message")
             return isinstance(message, dict) and "content" in message
-    # A session in which nothing was said.
-    return any("leafUuid" in line or "sessionId" in line for line in document) and all(
-        line["type"] in ("summary", "system", "queue-operation", *_BULKY) for line in document
-    )
+    return any(map(_is_bookkeeping, document))  # of a session in which nothing was said
+
+
+def _is_bookkeeping(line: Line) -> bool:
+    match line:
+        case {"type": "summary", "leafUuid": _} | {"type": "file-history-snapshot"}:
+            return True
+        case {"type": "system" | "queue-operation" | "progress", "sessionId": _}:
+            return True
+    return False
 
 
 def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
-    """Yield each conversation in a log. Most logs have one."""
+    """Yield each conversation in a log. Most logs have one, and some only bookkeeping."""
     if not isinstance(document, list):
         raise ValueError("it is one record, and a Claude Code log is a list of lines.")
     places = list(_places(document, cursor))
@@ -82,8 +97,9 @@ def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
             sessions[place.tree].add(line, place.position)
         elif is_sidechain(line):
             sessions[place.tree].set_aside["sidechains"].append(line)
-    for session in sessions.values():
-        yield Transcript(session.rounds, session.record())
+    for tree, session in sessions.items():
+        if any(line["type"] in SPEAKERS for line in tree.lines):
+            yield Transcript(session.rounds, session.record())
 
 
 class _Place(NamedTuple):
@@ -116,13 +132,14 @@ class _Session:
     def __init__(self, tree: Tree) -> None:
         self.rounds = Rounds()
         self._abandoned = tree.abandoned()
-        self._local_commands = tree.local_commands()
+        self._prompts = tree.prompts()
         self._retracted = {
             uuid for line in tree.lines for uuid in line.get("retractedMessageUuids") or ()
         }
         self._fields: dict[str, Any] = {}
         self.set_aside: dict[str, list[Line]] = defaultdict(list)
         self._replies: dict[str, Round] = {}  # by the id of the message, in this turn
+        self._follows_server_result = False  # what the model then writes is a new reply
         self._callers: dict[str, Round] = {}  # by the id of the call
 
     def record(self) -> dict[str, Any]:
@@ -139,7 +156,7 @@ class _Session:
         if is_reply(line):
             self._add_reply(line)
         elif kind == "user":
-            self._add_user_line(line, is_prompt(line) and position not in self._local_commands)
+            self._add_user_line(line, position in self._prompts)
         elif kind == "attachment":
             self._add_attachment(line)
         elif kind in ("tool_use", "tool_result") or (kind != "assistant" and _has_message(line)):
@@ -153,41 +170,56 @@ class _Session:
         message = line["message"]
         key = message.get("id") or line.get("requestId") or ""
         reply = self._replies.get(key) if key else None
-        for piece in chat.read_message({"role": "assistant", "content": message["content"]}):
-            if isinstance(piece, ToolResult):
-                self._add_result(piece, line)
-            elif isinstance(piece, AssistantMessage):
-                reply = reply or self.rounds.begin()
-                self._extend(reply, piece)
-        if reply is None:
-            return
-        self._replies[key] = reply
-        reply.model = message.get("model")
-        reply.usage = read_usage(message.get("usage")) or reply.usage  # the last count is whole
-        reply.ended = read_time(line.get("timestamp"))
+        usage = read_usage(message.get("usage"))  # each line has it, and the last has it whole
+        if reply and usage:
+            reply.usage = None
+        for block in blocks_of(line):
+            if is_server_result(block):
+                self._add_result(as_client_result(block), line)
+                self._follows_server_result = True
+                continue
+            if reply is None or self._follows_server_result:
+                reply = self.rounds.begin()
+                self._follows_server_result = False
+            reply.model = message.get("model")
+            reply.ended = read_time(line.get("timestamp"))
+            self._add_block(reply, block)
+        if reply:
+            reply.usage = usage or reply.usage
+            self._replies[key] = reply
 
-    def _extend(self, reply: Round, piece: AssistantMessage) -> None:
-        if piece.text not in reply.texts:
-            reply.texts.append(piece.text)
-        thinking = (piece.kept or {}).get("thinking_blocks", ())
-        reply.reasoning.extend(block.get("thinking", "") for block in thinking)
-        for call in piece.calls:
+    def _add_block(self, reply: Round, block: Line) -> None:
+        if block["type"] in CALLS:
+            call = read_call(block["name"], block.get("input"), block.get("id"))
             if not call.id or self._callers.get(call.id) is not reply:
                 self._callers[call.id] = reply
                 self.rounds.add_call(reply, call)
+        elif block["type"] == "thinking":
+            reply.reasoning.append(block["thinking"])
+        else:
+            check_part(block)
+            reply.texts.append(text_of({"content": [block]}))
 
     def _add_user_line(self, line: Line, is_from_person: bool) -> None:
-        content = line["message"]["content"]
-        for piece in chat.read_message({"role": "user", "content": content}):
-            if isinstance(piece, ToolResult):
-                self._add_result(piece, line)
-            elif is_from_person:
-                self._replies.clear()
-                self.rounds.add(replace(piece, ended=read_time(line.get("timestamp"))))
-            elif piece.text.startswith(INTERRUPTION):
-                self.set_aside["notes"].append(line)
+        others = []
+        for block in blocks_of(line):
+            if block["type"] == "tool_result":
+                self._add_result(block, line)
             else:
-                self.rounds.add(SystemMessage(piece.text))
+                others.append(block)
+        if not others:
+            return
+        (message,) = as_openai({"role": "user", "content": others})
+        text = text_of(message)
+        if is_from_person:
+            self._replies.clear()
+            kept = kept_media(message["content"])
+            ended = read_time(line.get("timestamp"))
+            self.rounds.add(UserMessage(text, ended=ended, kept=kept))
+        elif text.startswith(INTERRUPTION):
+            self.set_aside["notes"].append(line)
+        else:
+            self.rounds.add(SystemMessage(text))
 
     def _add_attachment(self, line: Line) -> None:
         """Add what the user typed while the agent was at work."""
@@ -196,18 +228,26 @@ class _Session:
                 queued = {**line, "type": "user", "message": {"content": prompt}}
                 self._add_user_line(queued, is_prompt(queued))
 
-    def _add_result(self, result: ToolResult, line: Line) -> None:
-        if result.call_id and not self.rounds.is_waiting(result.call_id):
+    def _add_result(self, block: Line, line: Line) -> None:
+        call_id = block.get("tool_use_id") or ""
+        if call_id and not self.rounds.is_waiting(call_id):
             self.set_aside["notes"].append(line)  # its call is in another log, or has a result
             return
-        outcome = result.outcome
-        if outcome == "error":
-            cause = outcome_of_text(result.text, _FAILURES)
-            outcome = "error" if cause == "ok" else cause
-        caller = self._callers.get(result.call_id)
-        started = caller.ended if caller else None  # the reply may go on while the call runs
-        ended = read_time(line.get("timestamp"))
-        self.rounds.add(replace(result, outcome=outcome, started=started, ended=ended))
+        message = result_message(block)
+        text = text_of(message)
+        outcome: Outcome = "ok"
+        if block.get("is_error"):
+            outcome = outcome_of_text(text, _FAILURES) or "error"
+        caller = self._callers.get(call_id)
+        result = ToolResult(
+            text,
+            call_id,
+            outcome=outcome,
+            started=caller.ended if caller else None,  # the reply may go on while the call runs
+            ended=read_time(line.get("timestamp")),
+            kept=kept_media(message["content"]),
+        )
+        self.rounds.add(result)
 
 
 def _has_message(line: Line) -> bool:

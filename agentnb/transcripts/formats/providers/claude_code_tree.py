@@ -6,6 +6,7 @@ the user went back and changed a prompt, but also wherever calls ran in parallel
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 Line = Mapping[str, Any]
@@ -20,7 +21,7 @@ _INJECTED = re.compile(
 )
 
 
-def _blocks_of(line: Line) -> Sequence[Any]:
+def blocks_of(line: Line) -> Sequence[Any]:
     """Return the content of a line's message, as blocks."""
     content = line["message"]["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
@@ -37,7 +38,7 @@ def is_prompt(line: Line) -> bool:
         return False
     if line.get("isMeta") or line.get("isCompactSummary") or line.get("isSynthetic"):
         return False
-    return any(map(_is_from_person, _blocks_of(line)))
+    return any(map(_is_from_person, blocks_of(line)))
 
 
 def _is_from_person(block: Mapping[str, Any]) -> bool:
@@ -88,10 +89,9 @@ class Tree:
 
     def abandoned(self) -> set[int]:
         """Return the prompts that do not lead to the last one, and all that came of them."""
-        if not self._prompts:
-            return set()
-        abandoned = set(self._prompts)
-        ancestor = self._prompts[-1]
+        # A local command may name a parent from long before, though the user never went back.
+        abandoned = self.prompts()
+        ancestor = max(abandoned, default=-1)
         while ancestor >= 0:
             abandoned.discard(ancestor)
             ancestor = self._parents[ancestor]
@@ -100,18 +100,18 @@ class Tree:
                 abandoned.add(position)
         return abandoned
 
-    def local_commands(self) -> set[int]:
-        """Return the prompts that are commands which the model did not answer, such as /model."""
-        commands = set()
-        for position, end in zip(self._prompts, [*self._prompts[1:], None], strict=False):
-            opening = _blocks_of(self.lines[position])[0].get("text", "")
-            if opening.startswith(_COMMANDS) and not any(map(is_reply, self.lines[position:end])):
-                commands.add(position)
-        return commands
+    def prompts(self) -> set[int]:
+        """Return the lines that open turns. A local command, such as /model, opens none."""
+        prompts = set()
+        for position, end in pairwise([*self._prompts, len(self.lines)]):
+            opening = blocks_of(self.lines[position])[0].get("text", "")
+            if not opening.startswith(_COMMANDS) or any(map(is_reply, self.lines[position:end])):
+                prompts.add(position)
+        return prompts
 
 
 def _content(line: Line) -> object:
-    return _blocks_of(line) if line.get("type") in SPEAKERS else line.get("type")
+    return blocks_of(line) if line.get("type") in SPEAKERS else line.get("type")
 
 
 def is_reply(line: Line) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agentnb.records.messages import Usage
 from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
 from agentnb.transcripts.formats.chat_content import text_of
+from agentnb.transcripts.formats.providers.codex_tokens import TokenCounts
 from agentnb.transcripts.formats.providers.response_items import (
     Item,
     is_call,
@@ -22,11 +22,11 @@ from agentnb.transcripts.formats.providers.response_items import (
     result_of,
 )
 from agentnb.transcripts.formats.providers.responses import ItemReader
-from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import Format, SystemMessage, Transcript
 
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_ROLE_OF_EVENT = {"user_message": "user", "agent_message": "assistant"}
 _NOTABLE_EVENTS = ("error", "turn_aborted", "thread_rolled_back", "context_compacted")
 
 # How the texts begin that Codex sends in the user's name.
@@ -71,13 +71,14 @@ def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
     """Yield a log's transcript, or one for each of several logs that were joined."""
     if not isinstance(document, list):
         raise ValueError("it is one record, and a Codex log is a list of lines.")
-    session = _Session()
+    roles = {_unwrapped(line)[1].get("role") for line in cursor.each(document, "line")}
+    session = _Session(roles)
     for line in cursor.each(document, "line"):
         kind, payload = _unwrapped(line)
         at = _time_of(line)
         if kind == "session_meta" and at is not None and session.is_ended_by(payload):
             yield session.transcript()
-            session = _Session()
+            session = _Session(roles)
         session.add(kind, payload, at)
     yield session.transcript()
 
@@ -94,25 +95,32 @@ def _unwrapped(line: Item) -> tuple[str, Item]:
 def _time_of(line: Item) -> float | None:
     try:
         return read_time(line.get("timestamp"))
-    except ValueError:  # blanked out before the log was shared
+    except (TypeError, ValueError):  # changed before the log was shared
         return None
 
 
 class _Session:
-    """Reads the lines of one log."""
+    """Reads the lines of one log.
 
-    def __init__(self) -> None:
+    Args:
+        roles: Those that the log has items of. Events repeat the messages, and stand in for the
+            items of any other role.
+    """
+
+    def __init__(self, roles: set[str | None]) -> None:
+        self._roles = roles
         self._items = ItemReader()
         self._header: Item | None = None
         self._has_items = False
         self._notes: list[Item] = []  # what is no message, and is worth keeping
         self._call_ids: set[str | None] = set()
         self._failed_ids: set[str] = set()
-        self._total: object = None  # the running total in the latest token count
-        self._early_usage: Usage | None = None  # of a reply that is not in the log yet
+        self._counts = TokenCounts()
 
     def transcript(self) -> Transcript:
-        return Transcript(self._items.rounds, {**(self._header or {}), "notes": self._notes})
+        self._counts.start_over()
+        notes = [*self._notes, *self._counts.without_reply]
+        return Transcript(self._items.rounds, {**(self._header or {}), "notes": notes})
 
     def is_ended_by(self, header: Item) -> bool:
         """Whether a header begins another log. A fork has its parent's, before any item."""
@@ -124,14 +132,14 @@ class _Session:
             case "response_item":
                 self._add_item(payload, at)
             case "event_msg":
-                self._add_event(payload)
+                self._add_event(payload, at)
             case "turn_context":
                 self._items.model = payload.get("model")
             case "session_meta" if self._header is None:
                 self._add_header(dict(payload))
             case "compacted":  # the history that it replaces is in the log, and stays
                 self._notes.append({"type": kind, "message": payload.get("message")})
-                self._set_early_usage_aside()
+                self._counts.start_over()
             case _ if "call_id" in payload:
                 raise ValueError(f"its type is {kind!r:.100}, which is not a known type of line.")
 
@@ -151,11 +159,16 @@ class _Session:
         elif item.get("role") == "user":
             self._add_user_message(item, at)
         elif kind != "ghost_snapshot":
-            if is_call(kind):
-                self._call_ids.add(item.get("call_id"))
-            self._items.add(item, at)
-            if self._early_usage is not None and self._give_to_latest_reply(self._early_usage):
-                self._early_usage = None
+            self._add_models_item(item, at)
+
+    def _add_models_item(self, item: Item, at: float | None) -> None:
+        self._items.add(item, at)
+        reply = self._items.latest
+        self._counts.add_reply(reply)
+        if reply and is_call(item.get("type", "")):
+            self._call_ids.add(item.get("call_id"))
+            if self._counts.come_first:  # such a log has a call's line only once the call has run
+                reply.ended = None
 
     def _add_user_message(self, item: Item, at: float | None) -> None:
         text = text_of(item)
@@ -164,7 +177,7 @@ class _Session:
         if _INJECTED.match(text):
             self._items.add_message(SystemMessage(text))
             return
-        self._set_early_usage_aside()
+        self._counts.start_over()
         self._items.add(item, at)
 
     def _add_result(self, item: Item, at: float | None) -> None:
@@ -175,16 +188,18 @@ class _Session:
         if result.call_id and not self._items.rounds.is_waiting(result.call_id):
             self._notes.append(item)  # Codex shows the model no result that answers no call
             return
-        outcome = outcome_of_text(result.text, _FAILURES)
-        if outcome == "ok":
-            outcome = "error" if result.call_id in self._failed_ids else result.outcome
+        reported = "error" if result.call_id in self._failed_ids else result.outcome
+        outcome = outcome_of_text(result.text, _FAILURES) or reported
         self._items.add_message(replace(result, outcome=outcome))
 
-    def _add_event(self, event: Item) -> None:
-        kind = event.get("type")
+    def _add_event(self, event: Item, at: float | None) -> None:
+        kind = event.get("type", "")
         call_id = event.get("call_id")
         if kind == "token_count":
-            self._add_token_count(event.get("info") or {})
+            if self._counts.add(event.get("info") or {}, self._items.latest):
+                self._items.end_reply()
+        elif kind in _ROLE_OF_EVENT and _ROLE_OF_EVENT[kind] not in self._roles:
+            self._add_item({"role": _ROLE_OF_EVENT[kind], "content": event["message"]}, at)
         elif kind in _NOTABLE_EVENTS or (call_id and call_id not in self._call_ids):
             self._notes.append(event)
         if call_id and _tells_of_failure(event):
@@ -192,31 +207,6 @@ class _Session:
         if kind == "thread_rolled_back":
             self._items.rounds.drop_turns(event["num_turns"])
             self._items.end_reply()
-
-    def _add_token_count(self, info: Item) -> None:
-        """Give a request's tokens to its reply, which some versions log after the count."""
-        usage = read_usage(info.get("last_token_usage"))
-        total = info.get("total_token_usage")
-        if usage is None or (total is not None and total == self._total):  # counts are repeated
-            return
-        self._total = total
-        self._items.end_reply()
-        if not self._give_to_latest_reply(usage):
-            self._set_early_usage_aside()
-            self._early_usage = usage
-
-    def _give_to_latest_reply(self, usage: Usage) -> bool:
-        reply = self._items.latest
-        if reply is None or reply.usage is not None:
-            return False
-        reply.usage = usage
-        return True
-
-    def _set_early_usage_aside(self) -> None:
-        """Note the tokens of a request that left no reply, such as one for a summary."""
-        if self._early_usage is not None:
-            self._notes.append({"type": "token_count", **self._early_usage._asdict()})
-            self._early_usage = None
 
 
 def _tells_of_failure(event: Item) -> bool:

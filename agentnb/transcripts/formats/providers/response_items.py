@@ -11,7 +11,7 @@ from typing import Any
 from agentnb.models.wire.openai_format import read_call
 from agentnb.records.messages import Call
 from agentnb.records.status import Outcome
-from agentnb.transcripts.formats.chat_content import text_of
+from agentnb.transcripts.formats.chat_content import kept_media, text_of
 from agentnb.transcripts.transcript import ToolResult
 
 Item = Mapping[str, Any]
@@ -104,12 +104,12 @@ def hosted_result_of(item: Item, call_id: str) -> ToolResult | None:
     return ToolResult(text, call_id, outcome=_outcome(item, text), kept=kept)
 
 
-def outcome_of_text(text: str, failures: Mapping[Outcome, re.Pattern[str]]) -> Outcome:
-    """Return the first outcome whose pattern a result starts with, or else "ok"."""
+def outcome_of_text(text: str, failures: Mapping[Outcome, re.Pattern[str]]) -> Outcome | None:
+    """Return the first outcome whose pattern a result starts with, if there is one."""
     for outcome, pattern in failures.items():
         if pattern.match(text):
             return outcome
-    return "ok"
+    return None
 
 
 def _outcome(item: Item, text: str) -> Outcome:
@@ -121,7 +121,9 @@ def _outcome(item: Item, text: str) -> Outcome:
             return "timeout"
         if any(ending.get("exit_code") for ending in endings):
             return "error"
-    return _OUTCOME_OF_STATUS.get(item.get("status", "")) or outcome_of_text(text, _FAILURES)
+    return (
+        _OUTCOME_OF_STATUS.get(item.get("status", "")) or outcome_of_text(text, _FAILURES) or "ok"
+    )
 
 
 def as_chat_message(item: Item) -> Item:
@@ -140,12 +142,10 @@ def _read_output(content: Any) -> tuple[str, dict[str, Any] | None]:
     if isinstance(content, str | None):
         return content or "", None
     given = content if isinstance(content, list) else [content]
-    parts = [_as_chat_part(part) for part in given]
-    if None in parts:
+    parts = [part for part in map(_as_chat_part, given) if part is not None]
+    if len(parts) < len(given):
         return json.dumps(content, ensure_ascii=False), None
-    text = text_of({"content": parts})
-    is_text = all(part and part["type"] == "text" for part in parts)
-    return text, None if is_text else {"content": parts}
+    return text_of({"content": parts}), kept_media(parts)
 
 
 def _as_chat_part(part: Any) -> Item | None:
