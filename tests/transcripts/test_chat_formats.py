@@ -112,3 +112,11 @@ def test_samples_of_formats_that_are_not_read_are_refused_with_those_that_are(fo
     for file in files:
         with pytest.raises(ValueError, match="The formats that are read"):
             Store().import_file(file)
+
+
+def test_a_call_that_is_written_both_ways_counts_once_and_one_that_is_not_is_kept():
+    listed = [{"id": "a", "type": "function", "function": {"name": "search", "arguments": "{}"}}]
+    message = reply(uses("a", "tool_use"), uses("b"), tool_calls=listed)
+    assert [call.id for call in Store().import_messages([message]).messages[0].calls] == ["a", "b"]
+    with pytest.raises(ValueError, match="order is not known"):
+        Store().import_messages([reply(uses("a"), HITS, tool_calls=listed)])

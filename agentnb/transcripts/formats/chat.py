@@ -1,7 +1,8 @@
 """Lists of messages in OpenAI's chat format or Anthropic's, bare or in a record.
 
 One reader takes both, since their blocks have different names and loggers mix them. tau-bench's
-results are such records, with the messages under "traj".
+results are such records, with the messages under "traj". Many other formats also have messages
+with a role, so whatever might be a call in one of those is refused.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -81,17 +82,24 @@ def read_messages(
 
 
 def _calls_server_tool(reply: AssistantMessage) -> bool:
-    calls = (reply.kept or {}).get("tool_calls") or ()
-    return any("server_block" in call for call in calls)
+    if not reply.calls or not reply.kept:
+        return False
+    return any("server_block" in call for call in reply.kept.get("tool_calls") or ())
 
 
 def read_message(given: Any) -> Iterator[TranscriptMessage]:
     """Read one message. One of Anthropic's may hold several results."""
+    if _is_only_text(given):  # most are, and need no translating
+        return iter([_typed(given)])
     if _is_whole_transcript(given):
         raise ValueError(
             "it is a whole transcript, where a message should be. Import each on its own."
         )
     return map(_typed, as_openai(given))
+
+
+def _is_only_text(given: Any) -> bool:
+    return type(given) is dict and "role" in given and set(map(type, given.values())) == {str}
 
 
 def _typed(message: Mapping[str, Any]) -> TranscriptMessage:
@@ -112,7 +120,7 @@ def _typed(message: Mapping[str, Any]) -> TranscriptMessage:
             text,
             _calls(message),
             model=model if isinstance(model, str) else None,
-            usage=read_usage(message.get("usage")),
+            usage=read_usage(message["usage"]) if "usage" in message else None,
             kept=kept,
         )
     if role == "user":
@@ -164,7 +172,7 @@ def _role(message: Mapping[str, Any]) -> str:
     has_calls = message.get("tool_calls") or message.get("function_call")
     if has_calls and role != "assistant":
         raise ValueError(f"it has tool calls, and its role is {role!r}, not 'assistant'.")
-    if role == "assistant" and not has_calls:
+    if role == "assistant" and not has_calls and len(message) > 2:  # more than role and content
         _check_for_foreign_calls(message)
     return str(role)
 

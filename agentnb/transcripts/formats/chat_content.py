@@ -20,6 +20,7 @@ Part = Mapping[str, Any]
 _UNSPOKEN = (*THINKING, "reasoning")  # types of part that are left out of the text
 # For each type of part that is text, the key that holds the text.
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_JSON_TYPES = frozenset((str, int, bool, list, dict, type(None)))  # but float, which may be NaN
 CALLS = ("tool_use", *SERVER_CALLS)
 # Other formats' types for calls and results, such as "tool-call" and "functionResponse".
 _LIKE_A_CALL = re.compile(r"tool(?!_reference)|function|(\b|_)call", re.IGNORECASE)
@@ -59,6 +60,8 @@ def as_openai(given: object) -> Iterator[Mapping[str, Any]]:
 def text_of(message: Mapping[str, Any]) -> str:
     """Return what a message says. A part that is not text leaves a mark, such as "[image]"."""
     content = message.get("content")
+    if content and type(content) is str:
+        return storable_text(content)
     if isinstance(content, list | tuple):
         # A model's citations split its sentences. Anyone else's parts are separate texts.
         between_texts = "" if message.get("role") == "assistant" else "\n"
@@ -110,6 +113,11 @@ def _divided_at_results(message: Part, parts: Sequence[Part]) -> Iterator[Mappin
 
     The last reply has the message's other keys, so that its usage counts once.
     """
+    if message.get("tool_calls") or any(part["type"] == "tool_result" for part in parts):
+        raise ValueError(
+            'it has the results of server tools, beside "tool_calls" or a "tool_result", so their '
+            "order is not known. Import the message as Anthropic's API gave it."
+        )
     runs = [list(run) for _, run in groupby(parts, is_server_result)]
     replies = [run for run in runs if not is_server_result(run[0])]
     shared = {key: message[key] for key in ("role", "model") if key in message}
@@ -124,6 +132,8 @@ def _divided_at_results(message: Part, parts: Sequence[Part]) -> Iterator[Mappin
 
 def _without_gaps(message: Part) -> dict[str, Any]:
     """Undo what a DataFrame does to a message: its row has a cell for every message's keys."""
+    if _JSON_TYPES.issuperset(map(type, message.values())):
+        return dict(message)
     filled = {
         key: None if is_missing(value) else listed(value)
         for key, value in message.items()
@@ -146,7 +156,7 @@ def _lines(parts: Sequence[Part], between_texts: str) -> Iterator[str]:
 
 def _as_dict(item: Any, subject: str) -> Part:
     """Return a dict, or one of an SDK's own objects as a dict. An error calls it `subject`."""
-    if isinstance(item, Mapping):
+    if type(item) is dict or isinstance(item, Mapping):
         return item
     if hasattr(item, "model_dump"):
         return dict(item.model_dump(mode="json", exclude_unset=True))
@@ -165,7 +175,11 @@ def _with_blocks_lifted(message: Mapping[str, Any], parts: Sequence[Part]) -> Ma
     ]
     result = {**message, "content": rest if rest or not parts else None}
     if calls:
-        result["tool_calls"] = message.get("tool_calls") or calls  # some loggers write both
+        listed_calls = message.get("tool_calls") or []  # some loggers write a call both ways
+        listed_ids = {call.get("id", "") for call in listed_calls}
+        result["tool_calls"] = listed_calls + [
+            call for call in calls if call["id"] not in listed_ids
+        ]
     if thinking:
         result["thinking_blocks"] = thinking
     return result
