@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from agentnb.engine.gates import Gate
 from agentnb.engine.tools.parameters import OneText
 from agentnb.engine.tools.tool import Tool, ToolOptions
-from agentnb.models import model_named
+from agentnb.models.accepted import ModelLike, as_model
 from agentnb.records.model import Model
 from agentnb.state.slots import Slot
 
@@ -33,7 +33,8 @@ class Agent:
     An agent never changes once it is made, and is never stored. Its conversations are.
 
     Args:
-        model: One from `agentnb.models`, a string such as "openai:NAME", or your own.
+        model: One from `agentnb.models`, a string such as "openai:NAME", your own, or one of
+            LangChain, Pydantic AI or the OpenAI Agents SDK.
         tools: Functions, bare or under `@tool`.
         system: The system prompt.
         slots: The state, by name. A `Slot` starts afresh each turn, unless its scope is
@@ -72,7 +73,7 @@ class Agent:
 
     def __init__(
         self,
-        model: Model | str,
+        model: ModelLike,
         tools: Iterable[Tool | Callable[..., Any]] = (),
         *,
         system: str | None = None,
@@ -96,7 +97,7 @@ class Agent:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
             raise TypeError("tools is a list of functions, as in [refund] or server.tools.")
         self._config = AgentConfig(
-            model=model_named(model) if isinstance(model, str) else model,
+            model=as_model(model),
             tools=tuple(map(_as_tool, tools)),
             system=system,
             slots=slots or {},
@@ -119,7 +120,7 @@ class Agent:
 
     @property
     def model(self) -> Model:
-        """The model that it asks. One that was named by a string is here as an object."""
+        """The model that it asks. A string, or another framework's model, is here as a `Model`."""
         return self._config.model
 
     @property

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentnb.engine.config import Config
-from agentnb.engine.config_checks import check_model
 from agentnb.records.checks import check_message
 from agentnb.records.model import Model, name_of_model
 
@@ -22,10 +21,6 @@ class AgentConfig(Config):
     has_model: ClassVar[bool] = True
 
     model: Model
-
-    def __post_init__(self) -> None:
-        check_model(self.model)
-        super().__post_init__()
 
     def scheduler(self, turn: "ActiveTurn") -> "ModelScheduler":
         # Imported here, to keep the running engine out of `import agentnb`.

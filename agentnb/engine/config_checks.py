@@ -33,15 +33,6 @@ def check_config(config: "Config") -> None:
     _check_gate(config.gate, config.tool_names)
 
 
-def check_model(model: object) -> None:
-    if not callable(getattr(model, "complete", None)) or isinstance(model, type):
-        raise TypeError(
-            f"A model is an object with `async def complete(request)`, not a "
-            f"{type(model).__name__}. Try Scripted(function), OpenAIChat(...) "
-            'or "openai:NAME".'
-        )
-
-
 def index_by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     """Return the tools by name, or raise if two share one."""
     by_name: dict[str, Tool] = {}

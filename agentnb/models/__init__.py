@@ -7,6 +7,8 @@ Where to look:
     openai_chat/       a history into the protocol's messages, and reader.py reads the response.
     openai_responses/
     by_name.py         Strings such as "openai:NAME"
+    frameworks/        The models of LangChain, Pydantic AI and the OpenAI Agents SDK
+    accepted.py        Makes a model of any of those
     recorded/          Recorded, which keeps another model's answers in a file
     roles/             SimulatedUser, ModelReviewer, NoisyReviewer and AuditBudget
 
@@ -24,6 +26,7 @@ from agentnb.models.scripted import Scripted, call
 
 if TYPE_CHECKING:
     from agentnb.models.anthropic import Anthropic
+    from agentnb.models.frameworks.agents_sdk import AgentsSDKModel as AgentsSDKModel
     from agentnb.models.openai_chat import OpenAIChat
     from agentnb.models.openai_responses import OpenAIResponses
     from agentnb.models.recorded import Recorded
@@ -47,6 +50,8 @@ __getattr__, _, _ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "anthropic": ["Anthropic"],
+        # Not in __all__, or `import *` would need the SDK.
+        "frameworks.agents_sdk": ["AgentsSDKModel"],
         "openai_chat": ["OpenAIChat"],
         "openai_responses": ["OpenAIResponses"],
         "recorded": ["Recorded"],

@@ -90,6 +90,11 @@ class Call:
     ) -> None:
         if isinstance(args, _ShownMapping):
             args = args.source
+        elif isinstance(args, str | bytes):
+            raise TypeError(
+                f"The arguments of the call to {name!r} are text, and must be a dict. Pass "
+                "json.loads(text) or, if the model did not write a JSON object, unparsed=text."
+            )
         elif args is EMPTY or not isinstance(args, _KEPT_AS_GIVEN):
             args = stored_mapping(pack(dict(args)))
         object.__setattr__(self, "name", name)

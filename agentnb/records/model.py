@@ -1,5 +1,6 @@
 """What a model is asked, and the one method that it must have."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -86,6 +87,30 @@ class Model(Protocol):
             >>> run.text
             'It is sunny in Lisbon.'
         """
+
+
+def check_model(model: object) -> None:
+    """Raise TypeError unless this is an object with an async `complete` method."""
+    if isinstance(model, type):
+        raise TypeError(f"A model is an object, not a class. Write {model.__name__}(...).")
+    complete = getattr(model, "complete", None)
+    if not callable(complete):
+        raise TypeError(
+            "A model is an object with `async def complete(request)`, or a model of LangChain, "
+            f"Pydantic AI or the OpenAI Agents SDK, not a {type(model).__name__}. Try "
+            'Scripted(function), OpenAIChat(...) or "openai:NAME".'
+        )
+    if not _is_async(complete):
+        raise TypeError(
+            f"{type(model).__name__}.complete is not async. Write `async def complete(self, "
+            "request)`, and call a blocking client in it with `await asyncio.to_thread(...)`."
+        )
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    """True of an async function, even under decorators, and of an object with an async call."""
+    is_async = inspect.iscoroutinefunction
+    return is_async(inspect.unwrap(function, stop=is_async)) or is_async(type(function).__call__)
 
 
 def name_of_model(model: object) -> str:

@@ -6,7 +6,7 @@ whatever its status.
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import httpx
 import tenacity
@@ -15,8 +15,9 @@ from agentnb.models.http.clients import keep_alive, lease
 from agentnb.models.http.endpoint import Endpoint
 from agentnb.models.http.failures import ReportedError, network_error
 from agentnb.models.http.live_text import LiveText
+from agentnb.models.http.masking import masked_error, masked_reply
 from agentnb.records.errors import ModelError
-from agentnb.records.messages import Call, Message
+from agentnb.records.messages import Message
 from agentnb.records.redaction.logs import private_urls
 
 OnText = Callable[[str], None]
@@ -24,7 +25,6 @@ ReadResponse = Callable[[httpx.Response, OnText], Awaitable[Message]]
 
 CONNECT_TIMEOUT_S = 10.0
 MAX_WAIT_S = 120.0  # asked to wait longer, a notebook is better off being told
-MAX_ERROR_LENGTH = 600
 
 _HEADERS = {"content-type": "application/json", "user-agent": "agentnb"}
 _backoff = tenacity.wait_exponential(0.5, max=8) + tenacity.wait_random(0, 0.25)
@@ -97,7 +97,7 @@ class Server:
         except ModelError as error:
             return _Failure(error, text.shown)
         text.finish()
-        return self._masked_reply(reply)
+        return masked_reply(reply, self.endpoint.redactor)
 
     def _request(self, body: bytes) -> httpx.Request:
         # Not client.build_request, which would add cookies from other models' requests.
@@ -111,37 +111,10 @@ class Server:
             extensions={"timeout": timeout.as_dict(), "trace": keep_alive},
         )
 
-    def _masked_reply(self, reply: Message) -> Message:
-        mask = self.endpoint.redactor.mask
-        calls = [
-            Call(mask(call.name), mask(call.args), mask(call.id), mask(call.unparsed))
-            for call in reply.calls
-        ]
-        return replace(
-            reply,
-            text=mask(reply.text),
-            calls=calls,
-            cut_off=mask(reply.cut_off),
-            native=mask(reply.native),
-        )
-
     def _masked_error(self, failure: _Failure) -> ModelError:
-        """The error to raise: on one line, with no key, and with its status and address."""
-        error = failure.error
-        # Masked before it is shortened, or the cut could leave half a key.
-        message = " ".join(self.endpoint.redactor.mask_error(str(error)).split())
-        if len(message) > MAX_ERROR_LENGTH:
-            message = message[:MAX_ERROR_LENGTH] + "..."
-        status = f"status {error.status} from " if error.status else ""
         wait = f"; retry after {failure.wait:.0f} s" if failure.wait else ""
-        message = f"{message} [{status}{self.endpoint.base_url}{self.path}{wait}]"
-        return ModelError(
-            message,
-            kind=error.kind,
-            status=error.status,
-            retryable=error.retryable,
-            cut_off=self.endpoint.redactor.mask(error.cut_off),
-        )
+        source = f"{self.endpoint.base_url}{self.path}{wait}"
+        return masked_error(failure.error, self.endpoint.redactor, source)
 
 
 def _is_worth_retrying(outcome: Message | _Failure) -> bool:

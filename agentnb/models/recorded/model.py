@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from agentnb.engine.sampling import current_discards, current_sample, note_request
+from agentnb.models.accepted import ModelLike, as_model
 from agentnb.models.by_name import model_named
 from agentnb.models.recorded.file import RecordedAnswer, Recording, with_reply
 from agentnb.models.recorded.keys import RequestKeys
@@ -56,16 +57,15 @@ class Recorded:
     """
 
     def __init__(
-        self, model: Model | str | None, path: str | os.PathLike[str], *, identity: str = ""
+        self, model: ModelLike | None, path: str | os.PathLike[str], *, identity: str = ""
     ) -> None:
-        is_model = hasattr(model, "complete") and not isinstance(model, type)
-        if not (is_model or isinstance(model, str | None)):
-            raise TypeError(
-                f'Recorded wraps a model, "openai:NAME" or None, not a {type(model).__name__}.'
-            )
+        if not isinstance(model, str | None):
+            model = as_model(model)
         self.path = Path(path).expanduser().absolute()  # a later chdir must not move it
         self._given = model
-        self._model = model  # a string is replaced by its model when that is first needed
+        self._model: Model | str | None = (
+            model  # a string is replaced by its model when that is first needed
+        )
         self._file = _open_files.setdefault(self.path, Recording(self.path))
         self._keys = RequestKeys()
         self._asking: dict[str, Future[None]] = {}  # by key: the requests that are in flight

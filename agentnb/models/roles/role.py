@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from agentnb.engine.sampling import note_role_request
-from agentnb.models.by_name import model_named
+from agentnb.models.accepted import as_model
 from agentnb.records.messages import Message
 from agentnb.records.model import ChatRequest, Model, name_of_model
 from agentnb.store.calls import RoleRequest
@@ -15,15 +15,14 @@ from agentnb.store.replies import usage_of
 
 @dataclass(frozen=True)
 class Role:
-    """A part that a model plays. `model` may be given as a string such as "openai:NAME"."""
+    """A part that a model plays. `model` may be anything that an `Agent` takes as one."""
 
     role: ClassVar[str]  # what `frames.requests` calls it
 
     model: Model
 
     def __post_init__(self) -> None:
-        if isinstance(self.model, str):
-            object.__setattr__(self, "model", model_named(self.model))
+        object.__setattr__(self, "model", as_model(self.model))
 
     async def _ask(self, system: str, messages: Sequence[Message]) -> Message:
         """Ask the model, with no tools. The request is logged, and its cost is counted."""
