@@ -87,7 +87,7 @@ class _Writer:
         # The model named here stands for that of any step which names none.
         models = {step.get("model_name") for step in steps if step["source"] == "agent"}
         return _known(
-            name="agentnb",
+            name="unknown" if self._kept else "agentnb",  # only an import has anything kept
             version="unknown",  # ATIF requires one, and the log does not say which ran
             model_name=models.pop() if len(models) == 1 else None,
             tool_definitions=[{"type": "function", "function": tool} for tool in schemas] or None,

@@ -121,6 +121,12 @@ def test_mini_commands_in_text_become_calls(is_bare):
     assert conversation.frames.runs.n_format_errors.tolist() == [1, 1]
 
 
+def test_mini_is_recognised_with_its_plainest_template():
+    shown = "Observation: {'output': 'no', 'returncode': 2}"
+    conversation = Store().import_messages([*OPENING, fenced("ls x"), user(shown)])
+    assert results(conversation) == [("error", shown)]
+
+
 def test_mini_finds_commands_by_the_runs_own_pattern_and_never_drops_one():
     messages = [reply("<do>ls</do>"), user("<returncode>0</returncode>"), user("")]
     config = {"agent": {"action_regex": "<do>(.*?)</do>"}}

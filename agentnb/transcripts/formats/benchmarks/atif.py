@@ -118,9 +118,9 @@ def _with_results_paired(given: Sequence[Fields], cursor: Cursor) -> list[_Step]
     for fields in cursor.each(given, "step"):
         step = _Step(fields)
         steps.append(step)
-        if _is_sidechain(fields):
+        if _is_sidechain(fields) or not (step.calls or fields.get("observation")):
             continue
-        by_id = defaultdict[str, deque[list[Fields]]](deque)
+        by_id: dict[str, deque[list[Fields]]] = defaultdict(deque)
         for call, results in zip(step.calls, step.results, strict=True):
             by_id[call["tool_call_id"]].append(results)
         latest |= by_id
@@ -192,14 +192,18 @@ def _said(step: _Step) -> str:
 
 
 def _joined(contents: Sequence[str | list[Fields] | None]) -> str:
-    for content in contents:
-        for part in content if isinstance(content, list) else ():
-            if part["type"] not in _PART_TYPES:
-                raise ValueError(
-                    f"it has a part of type {part['type']!r:.100}, "
-                    f"not one of {', '.join(_PART_TYPES)}."
-                )
-    return "\n".join(text_of({"content": content}) for content in contents if content)
+    return "\n".join([_text(content) for content in contents if content])
+
+
+def _text(content: str | list[Fields]) -> str:
+    if isinstance(content, str):
+        return content
+    for part in content if isinstance(content, list) else ():
+        if part["type"] not in _PART_TYPES:
+            raise ValueError(
+                f"it has a part of type {part['type']!r:.100}, not one of {', '.join(_PART_TYPES)}."
+            )
+    return text_of({"content": content})
 
 
 def _reply(step: _Step, default_model: str | None) -> AssistantMessage:
@@ -209,7 +213,7 @@ def _reply(step: _Step, default_model: str | None) -> AssistantMessage:
     no_model_was_asked = fields.get("llm_call_count") == 0
     own = _own_extra(fields)
     return AssistantMessage(
-        _joined([fields.get("message")]),
+        _text(fields.get("message") or ""),
         list(map(_call, step.calls)),
         model=None if no_model_was_asked else fields.get("model_name") or default_model,
         usage=usage_of(metrics, metrics.get("cost_usd")),

@@ -29,7 +29,8 @@ from agentnb.transcripts.transcript import (
 )
 
 _COMMAND = r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```"  # unless the settings have a pattern
-_RETURN_CODE = re.compile(r"\s*<returncode>(-?\d+)</returncode>")
+# How version 1 shows an output: with the templates that it ships, and with none.
+_RETURN_CODE = re.compile(r"(?:\s*<returncode>|Observation: \{'output': .*'returncode': )(-?\d+)")
 _SUBMITS = re.compile("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT")
 _FROM_A_PERSON = ("Interrupted by user:", "The user added a new task:")
 _NOT_EXECUTED = "action was not executed"

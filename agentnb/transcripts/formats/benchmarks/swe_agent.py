@@ -63,7 +63,7 @@ def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
 def _transcript(run: Fields, cursor: Cursor) -> Transcript:
     steps = _Steps(run.get("trajectory") or [])
     history = run.get("history") or []
-    reader = _HistoryReader(steps, main_agent=history[0].get("agent") if history else None)
+    reader = _HistoryReader(steps, _main_agent(history))
     for entry in cursor.each(history, "message"):
         reader.add(entry)
     reader.finish()
@@ -79,6 +79,13 @@ def _transcript(run: Fields, cursor: Cursor) -> Transcript:
     columns |= {name: info.get(name) for name in ("exit_status", "submission")}
     columns["n_discarded_steps"] = len(discarded)
     return Transcript(reader.messages, record, columns)
+
+
+def _main_agent(history: Sequence[Fields]) -> str | None:
+    """Return the name of the agent that replies first, since only it can start another."""
+    own = [entry for entry in history if not entry.get("is_demo")]
+    replies = [entry for entry in own if entry.get("role") == "assistant"]
+    return next((entry.get("agent") for entry in replies or own), None)
 
 
 def _action_of(entry: Fields) -> str:
