@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 from agentnb.api.agent import Agent
+from agentnb.api.tools import tool
 from agentnb.engine.context import Context
 from agentnb.engine.failures import Backoff
 from agentnb.engine.gates import pause_on
-from agentnb.engine.tools.tool import Tool, tool
+from agentnb.engine.tools.tool import Tool
 from agentnb.records.decisions import Approve, Halt, Pause, Proceed, Reject, Reply, Resample, Retry
 from agentnb.records.errors import (
     AgentnbError,

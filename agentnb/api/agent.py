@@ -7,6 +7,7 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from agentnb.api.tools import ToolLike, as_tools, with_framework_rules
 from agentnb.engine.gates import Gate
 from agentnb.engine.tools.parameters import OneText
 from agentnb.engine.tools.tool import Tool, ToolOptions
@@ -35,7 +36,7 @@ class Agent:
     Args:
         model: One from `agentnb.models`, a string such as "openai:NAME", your own, or one of
             LangChain, Pydantic AI or the OpenAI Agents SDK.
-        tools: Functions, bare or under `@tool`.
+        tools: Functions, bare or under `@tool`, and the tools of those frameworks.
         system: The system prompt.
         slots: The state, by name. A `Slot` starts afresh each turn, unless its scope is
             "conversation".
@@ -74,7 +75,7 @@ class Agent:
     def __init__(
         self,
         model: ModelLike,
-        tools: Iterable[Tool | Callable[..., Any]] = (),
+        tools: Iterable[ToolLike] = (),
         *,
         system: str | None = None,
         slots: Mapping[str, Slot] | None = None,
@@ -94,11 +95,9 @@ class Agent:
         from agentnb.engine.agent_config import AgentConfig
         from agentnb.engine.middleware import Filter
 
-        if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
-            raise TypeError("tools is a list of functions, as in [refund] or server.tools.")
-        self._config = AgentConfig(
+        config = AgentConfig(
             model=as_model(model),
-            tools=tuple(map(_as_tool, tools)),
+            tools=as_tools(tools),
             system=system,
             slots=slots or {},
             gate=gate,
@@ -111,6 +110,7 @@ class Agent:
             on_event=on_event,
             allow_external=allow_external,
         )
+        self._config = with_framework_rules(config)
         self._store = store if isinstance(store, Store) else Store(store)
 
     @property
@@ -285,7 +285,3 @@ class Agent:
         tools = ", ".join(tool.name for tool in self.tools)
         slots = ", ".join(self.slots)
         return f"<Agent {self._config.model_name}, tools [{tools}], slots [{slots}]>"
-
-
-def _as_tool(given: Tool | Callable[..., Any]) -> Tool:
-    return given if isinstance(given, Tool) else Tool.from_function(given)

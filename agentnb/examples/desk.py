@@ -5,9 +5,9 @@ import time
 from typing import Any
 
 from agentnb.api.agent import Agent
+from agentnb.api.tools import tool
 from agentnb.engine.context import Context
 from agentnb.engine.gates import pause_on
-from agentnb.engine.tools.tool import tool
 from agentnb.examples.clerk import clerk
 from agentnb.models import Scripted
 from agentnb.records.messages import Result

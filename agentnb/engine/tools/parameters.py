@@ -30,7 +30,8 @@ class BadArguments(ValueError):
 class Arguments(Protocol):
     """A tool's parameters, from a signature or from a JSON Schema.
 
-    One method is optional: `keywords(args)` turns checked arguments into the function's keywords.
+    Two members are optional: `keywords(args)` turns checked arguments into the function's keywords,
+    and `secrets` lists keys that the function's own signature does not show.
     """
 
     schema: dict[str, Any]

@@ -124,7 +124,7 @@ class Signature:
         try:
             checked: dict[str, Any] = self._validate(args)
         except Exception as error:
-            raise _bad_arguments(error) from None
+            raise bad_arguments(error) from None
         refuse_reserved(checked, self._reserved)
         return checked
 
@@ -162,10 +162,11 @@ def _read_whole(name: str, value: Any) -> Any:
     try:
         return read_lazy_fields(value)
     except Exception as error:
-        raise _bad_arguments(error, name) from None
+        raise bad_arguments(error, name) from None
 
 
-def _bad_arguments(error: Exception, *path: str) -> BadArguments:
+def bad_arguments(error: Exception, *path: str) -> BadArguments:
+    """Put a validator's exception into the words that a model is told."""
     if not isinstance(error, ValidationError):
         return BadArguments.listing([(path, failure_text(error))])
     # A step of a path into a union is named after a validator, which may be an object's repr.

@@ -4,7 +4,7 @@ import functools
 import inspect
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypedDict, Unpack, cast, overload
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 from agentnb.engine.context import Context
 from agentnb.engine.failures import Backoff
@@ -218,7 +218,8 @@ class Tool:
     @functools.cached_property
     def secrets(self) -> list[str]:
         """The keys that its function has as defaults, or from a partial. They are never stored."""
-        return keys_in_arguments(preset_values(self.function))
+        presets = keys_in_arguments(preset_values(self.function))
+        return [*presets, *getattr(self.arguments, "secrets", ())]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -232,58 +233,6 @@ class Tool:
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}({', '.join(self.parameters.get('properties', ()))})>"
-
-
-@overload
-def tool(
-    function: Callable[..., Any], /, *, name: str | None = None, **options: Unpack[ToolOptions]
-) -> Tool: ...
-@overload
-def tool(
-    *, name: str | None = None, **options: Unpack[ToolOptions]
-) -> Callable[[Callable[..., Any]], Tool]: ...
-def tool(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    name: str | None = None,
-    **options: Unpack[ToolOptions],
-) -> Tool | Callable[[Callable[..., Any]], Tool]:
-    """Turn a function into a tool. Use it as `@tool`, or with options as `@tool(timeout=5)`.
-
-    The model is told the function's name, its docstring and its parameters' types, and each call
-    is validated against those. The function returns text, anything that can be written as JSON, or
-    a `Result` if it also writes to the state. To read the state, give it a parameter of the type
-    `Context`.
-
-    Args:
-        function: Plain or async. A plain one runs on a thread.
-        name: In place of the function's.
-        **options: How it is run, by the keywords below.
-
-    Keyword Args:
-        serial (bool | str): Run any batch with this tool in it one call at a time, in order. With
-            True, all still read one snapshot. With "fold", each sees the writes before it.
-        timeout (float): Seconds allowed per call, in place of the agent's `tool_timeout`.
-        external (bool): It acts on the real world, so forks may not run it.
-        retry (bool | Backoff): Try a transient failure again. True is `Backoff()`.
-        return_direct (bool): Its result, if it succeeds, ends the turn as the answer.
-
-    Examples:
-        >>> from agentnb import Agent, tool
-        >>> from agentnb.models import Scripted, call
-        >>> @tool(return_direct=True)
-        ... def look_up(order: int) -> str:
-        ...     "Say where an order is."
-        ...     return f"Order {order} has shipped."
-        >>> look_up.description
-        'Say where an order is.'
-        >>> Agent(Scripted([call("look_up", order=42)]), [look_up]).run("Where is it?").text
-        'Order 42 has shipped.'
-    """
-    if function is None:
-        return functools.partial(Tool.from_function, name=name, **options)
-    return Tool.from_function(function, name, **options)
 
 
 def _options_beneath(function: Any) -> ToolOptions:

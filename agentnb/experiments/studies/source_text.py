@@ -8,6 +8,7 @@ from collections import defaultdict
 from types import CodeType
 from typing import Any
 
+from agentnb.adapters.tools.adapter import adapter_of
 from agentnb.engine.tools.wrappers import layers
 
 
@@ -20,6 +21,8 @@ class SourceReader:
 
     def of(self, function: Any) -> str | None:
         """The source beneath any decorators, partials and objects, or None if it cannot be had."""
+        if adapter := adapter_of(function):  # another framework's tool, with its validators
+            return "\n".join(filter(None, map(self.of, adapter.code))) or None
         written = [layer for layer in layers(function) if inspect.isfunction(layer)]
         if not written or _is_the_kits(written[-1]):
             return None
