@@ -47,6 +47,7 @@ nav:
       - models.md
       - recording.md
       - mcp.md
+      - frameworks.md
       - transcripts.md
       - replay.md
   - Experiments:

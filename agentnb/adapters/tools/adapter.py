@@ -1,13 +1,16 @@
 """Adapter: one tool of another framework, and how the engine runs it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from inspect import isawaitable
+from inspect import isawaitable, isfunction
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from agentnb.engine.context import Context
 from agentnb.engine.failures import ProgrammingError, classify, got_no_reply
 from agentnb.engine.tools.tool import Tool, ToolOptions
+from agentnb.engine.tools.wrappers import layers
 from agentnb.records.messages import Call
 from agentnb.records.status import ErrorClass
 from agentnb.state.slots import Slots
@@ -104,7 +107,13 @@ class Adapter(ABC):
         return self.read(value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.original,)
+        """Pickle the original, with the globals that its hints name. cloudpickle leaves those out.
+
+        They matter under `from __future__ import annotations`, where each hint is text.
+        """
+        written = [layer for each in self.code for layer in layers(each) if isfunction(layer)]
+        needs = [(function, _globals_in_hints(function)) for function in written]
+        return _rebuilt, (type(self), self.original, needs)
 
 
 def adapter_of(function: object) -> Adapter | None:
@@ -131,3 +140,18 @@ def failure_in_words(text: str, cause: Exception) -> ToolFailure:
 def not_shown(kind: str) -> str:
     """Return what a model reads in place of an image or a file, since a result is text."""
     return f"[{kind}, not shown]"
+
+
+def _globals_in_hints(function: FunctionType) -> dict[str, Any]:
+    texts = [hint for hint in function.__annotations__.values() if isinstance(hint, str)]
+    names = re.findall(r"(?<![.\w])\w+", " ".join(texts))
+    return {name: function.__globals__[name] for name in names if name in function.__globals__}
+
+
+def _rebuilt(
+    cls: type[Adapter], original: Any, needs: list[tuple[FunctionType, dict[str, Any]]]
+) -> Adapter:
+    for function, names in needs:
+        for name, value in names.items():
+            function.__globals__.setdefault(name, value)
+    return cls(original)

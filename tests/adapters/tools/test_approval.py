@@ -1,10 +1,13 @@
 """A tool that its framework would not run without approval never runs here without it."""
 
+from typing import Annotated
+
 import agents
 import cloudpickle
 import pydantic_ai
 import pytest
 from framework_tools import agent_calling
+from pydantic import AfterValidator
 
 from agentnb import Agent, Approve, Reject, RunError, pause_on, tool
 from agentnb.models import Scripted, call
@@ -97,10 +100,6 @@ def test_the_sdks_function_decides_call_by_call(args, pauses):
 
 
 def test_as_in_the_sdk_a_validator_cannot_change_an_argument_behind_that_functions_back():
-    from typing import Annotated
-
-    from pydantic import AfterValidator
-
     async def is_large(ctx, args, call_id):
         return args["amount"] > 100
 

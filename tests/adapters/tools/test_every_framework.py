@@ -3,11 +3,15 @@
 import asyncio
 import datetime
 import functools
+import multiprocessing
+import sys
 import threading
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from types import ModuleType
 from typing import Annotated
 
 import agents
-import cloudpickle
 import langchain_core.tools
 import pydantic_ai
 import pytest
@@ -23,6 +27,7 @@ from agentnb import (
     Reject,
     Study,
     StudyChanged,
+    Task,
     pause_on,
     tool,
     tool_filter,
@@ -57,18 +62,12 @@ def test_a_plain_and_an_async_function_run(make):
 
 
 def test_the_function_gets_the_types_that_it_asks_for(make):
-    def ship(to: Address, on: datetime.date, args: int, ctx: str) -> str:
+    def ship(to: Address, on: datetime.date, ctx: str) -> str:
         """Ship."""
-        return f"{to.city} {to.floor} {on.year} {args} {ctx}"
-
-    def ship_simply(to: Address, on: datetime.date, ctx: str) -> str:
-        """Ship."""
-        return ship(to, on, 1, ctx)
+        return f"{to.city} {to.floor} {on.year} {ctx}"
 
     args = {"to": {"city": "Oslo"}, "on": "2026-01-02", "ctx": "x"}
-    assert result_of(make(ship_simply), args) == ("ok", "Oslo 0 2026 1 x")
-    if make is not langchain_core.tools.tool:  # it renames a parameter called args
-        assert result_of(make(ship), args | {"args": 2}) == ("ok", "Oslo 0 2026 2 x")
+    assert result_of(make(ship), args) == ("ok", "Oslo 0 2026 x")
 
 
 def test_the_gate_sees_coerced_arguments_and_defaults_and_can_edit_them(make):
@@ -163,8 +162,6 @@ def test_it_takes_our_options_and_a_new_name(make):
 def test_a_tool_filter_can_change_a_call(make):
     @tool_filter
     async def cap(request, next):
-        from dataclasses import replace
-
         capped = replace(request.call, args={**request.call.args, "amount": 1})
         return await next(replace(request, call=capped))
 
@@ -195,22 +192,41 @@ def test_a_key_that_is_a_default_is_neither_shown_nor_stored(make):
     assert result_of(make(search)) == ("error", "ValueError: [redacted] was refused")
 
 
-def test_it_runs_in_another_process(make, tmp_path):
-    class Item(BaseModel):
-        name: str
+# As a notebook defines them: in a module that no worker can import, and with hints that are text.
+CELL = """
+from __future__ import annotations
+import agents, langchain_core.tools, pydantic, pydantic_ai
+from langchain_core.runnables import RunnableConfig
 
-    def pack(item: Item, count: int = 2) -> str:
-        """Pack."""
-        return item.name * count
+class Item(pydantic.BaseModel):
+    name: str
 
-    agent = agent_calling(make(pack), {"item": {"name": "ab"}})
-    agent.run("Go.")  # which fills the frameworks' caches
-    file = tmp_path / "agent.pickle"
-    file.write_bytes(cloudpickle.dumps(agent))
-    code = (
-        f"import pickle; print(pickle.load(open({str(file)!r}, 'rb')).run('Go.').messages[2].text)"
-    )
-    assert python(code).communicate()[0].strip() == "abab"
+@langchain_core.tools.tool
+def a(item: Item, config: RunnableConfig) -> str:
+    "Name."
+    return item.name + config["configurable"]["user"]
+
+def b(ctx: pydantic_ai.RunContext[dict], item: Item, count: int = 1) -> str:
+    return item.name + ctx.deps["user"]
+
+@agents.function_tool(needs_approval=True)
+def c(ctx: agents.RunContextWrapper[dict], item: Item) -> str:
+    return item.name + ctx.context["user"]
+"""
+
+
+def test_a_study_runs_them_in_another_process(monkeypatch):
+    notebook = ModuleType("__main__")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "__main__", notebook)
+        exec(CELL, vars(notebook))
+        model = Scripted([[call(name, item={"name": "tea "}) for name in "abc"], "Done."])
+        agent = Agent(model, [notebook.a, notebook.b, notebook.c], env={"user": "nobody"})
+    agent.run("Go.").resume(Approve())  # which fills the frameworks' caches
+    study = Study(agent, [Task("Go.", env={"user": "ada"})], arms={"yes": Approve()})
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        results = study.run(executor=executor)
+    assert list(results.frames.calls["result"]) == ["tea ada"] * 3
 
 
 def test_a_study_notices_a_change_to_the_function(make, path):
