@@ -186,3 +186,8 @@ def test_what_may_be_a_call_and_is_not_known_is_refused(from_file, line):
 def test_the_sample_has_all_its_calls():
     (old,) = Store().import_file(shared_data("transcripts/claude-code/sample_session.jsonl"))
     assert (len(old.runs), list(old.frames.calls.tool)) == (2, ["Write", "Bash"])
+
+
+def test_another_log_that_is_said_to_be_claude_codes_is_refused():
+    with pytest.raises(ValueError, match="not a list of lines with"):
+        Store().import_messages([{"type": "event"}], format="claude-code")

@@ -65,7 +65,7 @@ _FAILURES: dict[Outcome, re.Pattern[str]] = {
 
 
 def recognises(document: Any) -> bool:
-    """Whether this is a list of lines, of which the first that has a role is Claude Code's."""
+    """Whether this is a list of lines, whose first message is in Claude Code's form."""
     if not isinstance(document, list):
         return False
     for line in document:
@@ -88,8 +88,8 @@ def _is_bookkeeping(line: Line) -> bool:
 
 def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
     """Yield each conversation in a log. Most logs have one, and some only bookkeeping."""
-    if not isinstance(document, list):
-        raise ValueError("it is one record, and a Claude Code log is a list of lines.")
+    if not recognises(document):
+        raise ValueError('it is not a list of lines with "user" or "assistant" messages in them.')
     places = list(_places(document, cursor))
     sessions = {tree: _Session(tree) for tree in dict.fromkeys(place.tree for place in places)}
     for line, place in zip(cursor.each(document, "line"), places, strict=True):
