@@ -109,8 +109,10 @@ def check_model(model: object) -> None:
 
 def _is_async(function: Callable[..., Any]) -> bool:
     """True of an async function, even under decorators, and of an object with an async call."""
-    is_async = inspect.iscoroutinefunction
-    return is_async(inspect.unwrap(function, stop=is_async)) or is_async(type(function).__call__)
+    if inspect.iscoroutinefunction(function):
+        return True
+    beneath = inspect.unwrap(function, stop=inspect.iscoroutinefunction)
+    return any(map(inspect.iscoroutinefunction, (beneath, type(beneath).__call__)))
 
 
 def name_of_model(model: object) -> str:
