@@ -270,3 +270,12 @@ def test_an_unknown_part_that_may_be_a_call_is_refused():
     reply = {"role": "assistant", "content": [{"type": "remote_call"}]}
     with pytest.raises(ValueError, match=r"sample 0, message 1: .*'remote_call'"):
         Store().import_messages(HEADER | {"samples": [sample(reply)]})
+
+
+def test_openais_messages_with_a_source_are_not_taken_for_inspects():
+    call = {"id": "a", "type": "function", "function": {"name": "f", "arguments": '{"x": 1}'}}
+    reply = {"role": "assistant", "content": None, "tool_calls": [call]}
+    messages = [QUESTION | {"source": "input"}, reply]
+    assert Store().import_messages(messages).messages[1].calls[0].args == {"x": 1}
+    with pytest.raises(ValueError, match="function is not a name"):
+        Store().import_messages(messages, format="inspect")

@@ -25,7 +25,7 @@ _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 def recognises(document: Any) -> bool:
     """Whether this is a log, a sample, or messages with a field that only Inspect's have."""
     if isinstance(document, list):
-        return any(map(_is_inspects_message, document))
+        return any(map(_is_inspects_message, document)) and not any(map(_has_openai_call, document))
     if _is_log(document):
         return True
     messages = document.get("messages")
@@ -94,6 +94,13 @@ def _is_inspects_message(message: object) -> bool:
             return True
     match message.get("tool_calls"):
         case [{"function": str(), "arguments": dict(), "id": str(), "type": _}, *_]:
+            return True
+    return False
+
+
+def _has_openai_call(message: object) -> bool:
+    match message:
+        case {"tool_calls": [{"function": dict()}, *_]}:
             return True
     return False
 

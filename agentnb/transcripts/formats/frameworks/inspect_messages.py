@@ -93,6 +93,8 @@ def _reply_parts(message: Data) -> Iterator[Part]:
         yield Reasoning(message["reasoning"])
     yield from _parts(message["content"])
     for call in message.get("tool_calls") or ():
+        if not isinstance(call["function"], str):
+            raise ValueError("it has a call whose function is not a name, as Inspect's are.")
         yield read_call(call["function"], call.get("arguments"), call["id"])
 
 

@@ -16,6 +16,7 @@ from agentnb.transcripts.formats.frameworks.parts import (
     reply_messages,
     with_results_in_place,
 )
+from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
@@ -94,12 +95,14 @@ def _is_langchains(message: object) -> bool:
 
 def _fields(message: Any) -> Data:
     """Return a message's fields, with its "type", whichever way it was written."""
+    if isinstance(message, dict) and "content" in message:
+        return message
     match message:
         case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)}:  # `dumpd`, and JavaScript
             return {"type": name} | fields
         case {"type": kind, "data": dict(fields)}:  # `messages_to_dict`
             return fields | {"type": kind}
-        case dict():
+        case dict():  # a reply with calls may have no content
             return message
         case str():
             return {"type": "human", "content": message}
@@ -155,10 +158,13 @@ def _reply_parts(fields: Data) -> list[Part]:
     reasoning = extras.get("reasoning_content") or extras.get("reasoning")
     if reasoning:
         parts += [Reasoning(reasoning)] if isinstance(reasoning, str) else parts_of([reasoning])
-    parts += parts_of(extras.get("tool_outputs"))  # where older versions have OpenAI's own tools
-    parts += parts_of(fields.get("content"))
-    parts += parts_of(extras.get("refusal"))
+    # Older versions have the calls of OpenAI's own tools in "tool_outputs".
+    for content in extras.get("tool_outputs"), fields.get("content"), extras.get("refusal"):
+        if content:
+            parts += parts_of(content)
     calls = _listed_calls(fields, extras)
+    if not calls or not parts:
+        return [*parts, *calls]
     # Many providers' content has the calls again. One that has no id there is known by its name.
     listed = {call.id for call in calls if call.id} | {call.name for call in calls}
     parts = [p for p in parts if not isinstance(p, Call) or (p.id or p.name) not in listed]
@@ -193,18 +199,10 @@ def _usage(standard: Data | None, metadata: Data) -> Usage | None:
     """Read a reply's tokens. Older versions have only what the provider said, in its own terms."""
     said = metadata.get("token_usage") or metadata.get("tokenUsage") or metadata.get("usage") or {}
     cost = metadata.get("cost", said.get("cost"))
-    match standard or said:
-        case {"input_tokens": int(read), "output_tokens": int(written)} as tokens:
-            # Only Anthropic's own terms have these keys, and there the input leaves them out.
-            read += tokens.get("cache_read_input_tokens") or 0
-            read += tokens.get("cache_creation_input_tokens") or 0
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
-            pass
-        case {"promptTokens": int(read), "completionTokens": int(written)}:
-            pass
-        case _:
-            return None
-    return Usage(read, written, cost if isinstance(cost, int | float) else None)
+    if "promptTokens" in said:  # JavaScript's terms
+        said = {"input_tokens": said["promptTokens"], "output_tokens": said.get("completionTokens")}
+    usage = read_usage(standard or said)
+    return usage._replace(cost=cost) if usage and isinstance(cost, int | float) else usage
 
 
 LANGCHAIN = Format("langchain", recognises, read, from_objects)

@@ -5,12 +5,17 @@ from typing import Any
 
 from agentnb.models.wire.openai_format import read_call
 from agentnb.transcripts.formats.frameworks.parts import (
-    Mark,
     Part,
     Reasoning,
     as_text,
     joined,
     mark_of,
+)
+from agentnb.transcripts.formats.providers import response_items
+from agentnb.transcripts.formats.server_tools import (
+    SERVER_CALLS,
+    as_client_result,
+    is_server_result,
 )
 from agentnb.transcripts.transcript import ToolResult
 
@@ -19,11 +24,8 @@ Block = Mapping[str, Any]
 # Pieces of a streamed call, which the message also has whole, and a server's list of its tools.
 _SKIPPED = ("tool_call_chunk", "input_json_delta", "mcp_list_tools", "cachePoint")
 _CALLS = ("tool_call", "invalid_tool_call", "server_tool_call", "server_tool_call_chunk")
-_ANTHROPIC_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_ANTHROPIC_CALLS = ("tool_use", *SERVER_CALLS)
 _REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
-# What an item of OpenAI's Responses API says about itself, as against its call's arguments.
-_ITEM_FIELDS = ("type", "id", "call_id", "index", "status", "error", "execution")
-_OUTPUT_FIELDS = ("output", "outputs", "results", "result")
 
 
 def parts_of(content: Any) -> Iterator[Part]:
@@ -95,10 +97,9 @@ def _tool_parts(kind: str, block: Block) -> Iterator[Part]:
     elif kind == "server_tool_result":
         output = block.get("output", (block.get("extras") or {}).get("error"))
         yield _result(output, block["tool_call_id"], has_failed=block.get("status") == "error")
-    elif kind.endswith("tool_result") and "tool_use_id" in block:
-        content = block.get("content")
-        is_error = isinstance(content, dict) and content.get("type", "").endswith("_error")
-        yield _result(content, block["tool_use_id"], is_error or bool(block.get("is_error")))
+    elif kind == "tool_result" or is_server_result(block):
+        result = block if kind == "tool_result" else as_client_result(block)
+        yield _result(result.get("content"), result["tool_use_id"], bool(result.get("is_error")))
     elif kind in ("executable_code", "executableCode"):  # Gemini's, which have no ids
         code = block[kind]
         yield read_call("code_execution", code if isinstance(code, dict) else {"code": code}, "")
@@ -107,28 +108,22 @@ def _tool_parts(kind: str, block: Block) -> Iterator[Part]:
     elif kind == "functionCall":
         call = block[kind]
         yield read_call(call["name"], call.get("args"), call.get("id"))
-    elif kind == "tool_search_output":
-        yield _result(block.get("tools"), block.get("call_id") or "", has_failed=False)
-    elif kind.endswith("_call") and not block.keys().isdisjoint(("id", "call_id")):
-        yield from _responses_item(kind, block)
+    elif not block.keys().isdisjoint(("id", "call_id")):
+        yield from _responses_item({key: block[key] for key in block if key != "index"})
 
 
-def _responses_item(kind: str, item: Block) -> Iterator[Part]:
-    """Yield the call in an item of OpenAI's Responses API, and its result if the server ran it."""
-    id = item.get("call_id") or item["id"]
-    others = {key: item[key] for key in item if key not in _ITEM_FIELDS + _OUTPUT_FIELDS}
-    name = item.get("name") or kind.removesuffix("_call")
-    is_server_search = kind == "tool_search_call" and not item.get("call_id")  # answered by order
-    arguments = item.get("arguments", item.get("action", others))
-    yield read_call(name, arguments, "" if is_server_search else id)
-    is_running = item.get("status") not in (None, "completed", "failed")
-    output = next((item[key] for key in _OUTPUT_FIELDS if item.get(key)), None)
-    if item.get("call_id") or is_server_search or (is_running and output is None):
-        return
-    if kind == "image_generation_call" and output:
-        output = joined([Mark("image")])
-    has_failed = item.get("status") == "failed" or bool(item.get("error"))
-    yield _result(item.get("error") or output, id, has_failed)
+def _responses_item(item: Block) -> Iterator[Part]:
+    """Yield the call or the result in an item of OpenAI's Responses API, or both."""
+    kind = item.get("type", "")
+    if kind == "tool_search_call" and not item.get("call_id"):  # its result has no id to match
+        yield read_call("tool_search", item.get("arguments"), "")
+    elif response_items.is_result(kind):
+        yield response_items.result_of(item, ended=None)
+    elif response_items.is_call(kind):
+        call = response_items.call_of(item)
+        yield call
+        if kind in response_items.HOSTED:
+            yield response_items.hosted_result_of(item, call.id) or ""
 
 
 def _gemini_result(result: Any, block: Block) -> ToolResult:

@@ -1,7 +1,6 @@
 """Turning the parts of a framework's messages into a transcript's messages."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -40,12 +39,16 @@ def mark_of(kind: object) -> Mark:
 
 def joined(parts: Iterable[Part], between_texts: str = "\n") -> str:
     """Return the text of some parts, with each mark on a line of its own."""
-    lines: list[str] = []
-    shown = [part for part in parts if isinstance(part, str | Mark)]
-    for is_text, run in groupby(shown, lambda part: isinstance(part, str)):
-        texts = [part if isinstance(part, str) else f"[{part.kind}]" for part in run]
-        lines.append((between_texts if is_text else "\n").join(texts))
-    return "\n".join(filter(None, lines))
+    pieces: list[str] = []  # each follows what separates it from the one before
+    follows_text = False
+    for part in parts:
+        if isinstance(part, Mark):
+            pieces += ["\n", f"[{part.kind}]"]
+            follows_text = False
+        elif isinstance(part, str) and part:
+            pieces += [between_texts if follows_text else "\n", part]
+            follows_text = True
+    return "".join(pieces[1:])
 
 
 def as_text(value: Any) -> str:
@@ -88,15 +91,16 @@ def reply_messages(parts: Iterable[Part], request: AssistantMessage) -> list[Tra
 
 
 def _reply(parts: list[Part], request: AssistantMessage) -> AssistantMessage:
-    reasoning = "\n\n".join(
-        [part.text for part in parts if isinstance(part, Reasoning) and part.text]
-    )
-    return replace(
-        request,
-        text=joined(parts, between_texts=""),  # citations split a model's sentences
-        calls=[part for part in parts if isinstance(part, Call)],
-        kept={"reasoning_content": reasoning} if reasoning else None,
-    )
+    calls = []
+    thoughts = []
+    for part in parts:
+        if isinstance(part, Call):
+            calls.append(part)
+        elif isinstance(part, Reasoning) and part.text:
+            thoughts.append(part.text)
+    text = joined(parts, between_texts="")  # citations split a model's sentences
+    kept = {"reasoning_content": "\n\n".join(thoughts)} if thoughts else None
+    return replace(request, text=text, calls=calls, kept=kept)
 
 
 def with_results_in_place(messages: Iterable[TranscriptMessage]) -> Iterator[TranscriptMessage]:
@@ -104,16 +108,19 @@ def with_results_in_place(messages: Iterable[TranscriptMessage]) -> Iterator[Tra
     held: list[list[TranscriptMessage]] = []  # each is a message, followed by its results
     waiting: dict[str, list[TranscriptMessage]] = {}  # the item of `held` for each open call's id
     for message in messages:
-        if not isinstance(message, ToolResult):
+        calls = message.calls if isinstance(message, AssistantMessage) else ()
+        if not waiting and not calls:
+            yield message
+        elif not isinstance(message, ToolResult):
             held.append([message])
-            if isinstance(message, AssistantMessage):
-                waiting.update({call.id: held[-1] for call in message.calls})
+            for call in calls:
+                waiting[call.id] = held[-1]
         elif message.call_id in waiting:
             waiting.pop(message.call_id).append(message)
         else:  # its id is missing, repeated or wrong, which the assembler sorts out
             held.append([message])
             waiting.clear()
-        if not waiting:
+        if held and not waiting:
             for group in held:
                 yield from group
             held.clear()
