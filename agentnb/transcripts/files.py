@@ -99,7 +99,7 @@ def _values(text: str) -> Iterator[_Numbered]:
 def _log_in_zip(data: bytes) -> dict[str, Any]:
     try:
         archive = ZipFile(io.BytesIO(data))
-    except BadZipFile as error:
+    except (BadZipFile, NotImplementedError) as error:  # the latter, for a damaged version number
         raise BrokenTranscript(f"it is not a whole zip archive ({error}).") from None
     if not is_eval_archive(archive):
         raise BrokenTranscript("it is a zip archive. Unpack it, and import the folder.")

@@ -279,3 +279,14 @@ def test_openais_messages_with_a_source_are_not_taken_for_inspects():
     assert Store().import_messages(messages).messages[1].calls[0].args == {"x": 1}
     with pytest.raises(ValueError, match="function is not a name"):
         Store().import_messages(messages, format="inspect")
+
+
+def test_a_damaged_archive_is_refused(tmp_path):
+    path = write_archive(tmp_path / "a.eval", [("header.json", HEADER)])
+    whole = path.read_bytes()
+    too_new = bytearray(whole)
+    too_new[whole.index(b"PK\x01\x02") + 6] = 200  # the version that is needed to unpack it
+    for damaged in whole[:-30], too_new:
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="not a whole zip archive"):
+            Store().import_file(path)
