@@ -8,7 +8,14 @@ import re
 import pytest
 from scenes import PROJECT
 
-PACKAGES = ["agentnb", "agentnb.analysis", "agentnb.mcp", "agentnb.models", "agentnb.widgets"]
+PACKAGES = [
+    "agentnb",
+    "agentnb.analysis",
+    "agentnb.files",
+    "agentnb.mcp",
+    "agentnb.models",
+    "agentnb.widgets",
+]
 WHOLE_MODULES = ["agentnb.events", "agentnb.filters"]
 
 

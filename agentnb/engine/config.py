@@ -20,6 +20,7 @@ from agentnb.records.model import ChatRequest
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.redaction.search import keys_in, keys_in_environment
 from agentnb.records.values.frozen import FrozenDict
+from agentnb.state.files.slot import FolderSlot
 from agentnb.state.slots import Slots
 from agentnb.store.entries import FirstValues
 from agentnb.store.nodes import Node
@@ -100,6 +101,11 @@ class Config(ABC):
     def is_gated(self) -> bool:
         """Whether any of its own calls could be refused or paused."""
         return self.gate is not None or any(tool.asks for tool in self.tools)
+
+    @cached_property
+    def has_folders(self) -> bool:
+        """Whether any of its slots holds a folder."""
+        return any(isinstance(slot, FolderSlot) for slot in self.slots.values())
 
     @cached_property
     def return_direct_names(self) -> set[str]:

@@ -2,16 +2,21 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from agentnb.engine.checkouts import Checkouts
 from agentnb.engine.frozen_env import FrozenEnv
 from agentnb.records.decisions import Decision
 from agentnb.records.hints import hint
 from agentnb.records.messages import Message
 from agentnb.records.values.frozen import FrozenDict
-from agentnb.records.values.held import Held
+from agentnb.records.values.held import Held, contents
 from agentnb.state.drafts import draft_of
+from agentnb.state.files.slot import FolderSlot
+from agentnb.state.files.tree import FileTree
+from agentnb.state.patches import MISSING
 from agentnb.state.slots import Slots, classes_of, hand_out_state
 
 if TYPE_CHECKING:
@@ -43,6 +48,7 @@ class Context:
     """
 
     __slots__ = (
+        "_checkouts",
         "_decisions",
         "_drafts",
         "_env",
@@ -87,6 +93,7 @@ class Context:
         self._state: Mapping[str, Any] | None = None
         self._own_env: Any = None
         self._drafts: dict[str, Any] = {}
+        self._checkouts: Checkouts | None = None
 
     @property
     def state(self) -> Mapping[str, Any]:
@@ -178,6 +185,24 @@ class Context:
             self._drafts[slot] = draft_of(self._snapshot[slot], classes_of(self._slots, slot))
         return self._drafts[slot]
 
+    def folder(self, slot: str) -> Path:
+        """Return a private, real directory that holds the files of a `Folder` slot.
+
+        It is for `open`, `sqlite3` or `subprocess`, and is the same throughout one attempt. What
+        has changed there when the call succeeds is its write. A gate's changes are thrown away.
+
+        Args:
+            slot: The slot's name.
+        """
+        declared = self._slots.get(slot)
+        tree = contents(self._snapshot.get(slot, MISSING))
+        if not (isinstance(declared, FolderSlot) and isinstance(tree, FileTree)):
+            folders = [name for name, each in self._slots.items() if isinstance(each, FolderSlot)]
+            raise KeyError(f"No slot {slot!r} was made with Folder(...). {hint(slot, folders)}")
+        if self._checkouts is None:
+            self._checkouts = Checkouts()
+        return self._checkouts.path_of(slot, declared, tree)
+
     def __repr__(self) -> str:
         return f"Context(position={self.position}, slots={list(self._snapshot)})"
 
@@ -196,10 +221,13 @@ def with_sub_agent(ctx: Context, sub_agent: Context) -> Context:
     return copied
 
 
-def for_attempt(ctx: Context, number: int, should_stop: Callable[[], bool]) -> Context:
+def for_attempt(
+    ctx: Context, number: int, should_stop: Callable[[], bool], checkouts: Checkouts | None
+) -> Context:
     """Make a new Context that of one attempt of a tool, and return it."""
     ctx.attempt = number
     ctx._should_stop = should_stop  # noqa: SLF001
+    ctx._checkouts = checkouts  # noqa: SLF001
     return ctx
 
 

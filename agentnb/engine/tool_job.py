@@ -1,7 +1,7 @@
 """One tool call as a job for the map: how it runs, when it is retried, and its result."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agentnb.engine import gating, threads
 from agentnb.engine.call_checks import check_edit
+from agentnb.engine.checkouts import Checkouts, WithFolders
 from agentnb.engine.context import Context, for_attempt, gave_draft, saw_arms_differ
 from agentnb.engine.failures import ProgrammingError, classify, got_no_reply
 from agentnb.engine.label_watch import ArmsDiffer
@@ -26,6 +27,7 @@ from agentnb.records.status import Outcome
 from agentnb.records.values.frozen import EMPTY
 from agentnb.records.values.packing import Packed, same, unpack
 from agentnb.state.drafts import is_draft_of
+from agentnb.state.files.tree import FileTree
 from agentnb.state.fold import capture_writes
 from agentnb.state.masking import mask_writes
 from agentnb.state.patches import Patch
@@ -92,20 +94,32 @@ class ToolJob(Job):
         self.value = None  # an exception's traceback holds the tool's variables
 
     def call(self, attempt: Attempt) -> Any:
-        if self.config.tool_filters:
-            return self._call_through_filters(attempt)
-        return self._call_tool(
-            self.batch.current_args(self.position), lambda: self._context(attempt)
-        )
+        if not self.config.has_folders:
+            return self._call(attempt, None)
+        checkouts = Checkouts()
+        return checkouts.around(partial(self._call, attempt, checkouts))
 
     def capture(self, value: Any) -> Output:
         if self._saw_arms_differ:
             raise ArmsDiffer
+        if type(value) is not WithFolders:
+            return self.output_of(value)
+        output = self.output_of(value.value)
+        if twice := value.folders.keys() & (output.writes or {}).keys():
+            raise UnstorableError(
+                f"The call changed the files in ctx.folder({min(twice)!r}), and also gave that "
+                "slot in its writes. Do one or the other."
+            )
+        writes = (output.writes or {}) | self._patches_for(value.folders)
+        return replace(output, writes=writes, drafts=(*output.drafts, *value.folders))
+
+    def output_of(self, value: Any) -> Output:
+        """Return what the log keeps of the value that the tool returned."""
         redactor = self.config.redactor
         if not isinstance(value, Result):
             return Output(scrub(result_text(value), redactor))
         writes = value.writes or {}
-        patches = mask_writes(capture_writes(writes, self._snapshot, self.config.slots), redactor)
+        patches = self._patches_for(writes)
         drafts = tuple(slot for slot in writes if self._is_draft(slot, writes[slot]))
         return Output(scrub(result_text(value.value), redactor), patches or None, drafts)
 
@@ -213,16 +227,28 @@ class ToolJob(Job):
         args = scrub(result_text(unpack(edit)), self.config.redactor)
         return f"[The arguments were changed on review. The call ran with: {args}]"
 
+    def _patches_for(self, writes: Mapping[str, Any]) -> dict[str, Patch]:
+        patches = capture_writes(writes, self._snapshot, self.config.slots)
+        return mask_writes(patches, self.config.redactor)
+
     def _is_draft(self, slot: str, value: Any) -> bool:
+        if type(value) is FileTree:  # its changes always merge, path by path
+            return True
         if slot in self._snapshot and is_draft_of(self._snapshot[slot], value):
             return True
         return self._latest_ctx is not None and gave_draft(self._latest_ctx, slot, value)
 
-    def _context(self, attempt: Attempt) -> Context:
+    def _call(self, attempt: Attempt, checkouts: Checkouts | None) -> Any:
+        get_ctx = partial(self._context, attempt, checkouts)
+        if self.config.tool_filters:
+            return self._call_through_filters(attempt, get_ctx)
+        return self._call_tool(self.batch.current_args(self.position), get_ctx)
+
+    def _context(self, attempt: Attempt, checkouts: Checkouts | None) -> Context:
         earlier = self.batch.earlier.get(self.position)
         earlier_attempts = (earlier.attempts or 0) if earlier else 0
         ctx = self.config.context(self._node, self.position, self._surroundings, self._callers)
-        ctx = for_attempt(ctx, earlier_attempts + attempt.number, attempt.should_stop)
+        ctx = for_attempt(ctx, earlier_attempts + attempt.number, attempt.should_stop, checkouts)
         self._latest_ctx = ctx
         return ctx
 
@@ -232,9 +258,11 @@ class ToolJob(Job):
             return self._subagent.run(result_text(task))
         return self.tool.run(args, get_ctx)
 
-    async def _call_through_filters(self, attempt: Attempt) -> Result:
+    async def _call_through_filters(
+        self, attempt: Attempt, get_ctx: Callable[[], Context]
+    ) -> Result:
         """Run the tool inside its filters. What a filter itself raises is a mistake."""
-        original = ToolRequest(self.shown_call(), self._context(attempt))
+        original = ToolRequest(self.shown_call(), get_ctx())
         tool_errors: list[Exception] = []
 
         async def innermost(request: ToolRequest) -> Result:

@@ -51,12 +51,12 @@ class StepJob(ToolJob):
     def retry_after(self, outcome: JobOutcome, value: Any) -> float | None:
         return None if self._is_past_deadline else super().retry_after(outcome, value)
 
-    def capture(self, value: Any) -> Output:
+    def output_of(self, value: Any) -> Output:
         emit = self._as_emit(value)
         events = tuple(map(self._plan.stored_signal, emit.signals))
         self._check_declared(events)
         text = value if self._step.agent else _summary(events)
-        output = super().capture(Result(text, emit.writes))
+        output = super().output_of(Result(text, emit.writes))
         return replace(output, events=events)
 
     def result(self) -> CallResult:

@@ -9,4 +9,6 @@ A write goes this way:
 3. When every call has ended, the writes are folded in call order (fold.py). Several calls' drafts
    of one slot are merged (merging.py).
 4. The log keeps a `FoldStep` for each write, so the state reads back with no reducer run.
+
+A slot that holds a folder goes the same way, with a value and a patch of its own (files/).
 """

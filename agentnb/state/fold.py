@@ -13,6 +13,8 @@ from agentnb.records.values.frozen import EMPTY, plain_type
 from agentnb.records.values.held import Held
 from agentnb.records.values.packing import is_text
 from agentnb.state.diffing import appending, diff
+from agentnb.state.files.entries import FileChanges
+from agentnb.state.files.tree import FileTree, snapshot_of
 from agentnb.state.fold_step import FoldStep
 from agentnb.state.merging import Claims
 from agentnb.state.patches import MISSING, Editor, Patch, apply
@@ -154,10 +156,26 @@ def capture_writes(
         is_addition = slot.reduce is not None and type(value) is list and len(value) <= _SHORT_LIST
         old = MISSING if is_addition else snapshot.get(name, MISSING)
         try:
-            patches[name] = diff(old, value, slot.classes)
+            if isinstance(old, FileTree) or type(value) is FileTree:
+                patches[name] = _diff_folder(old, value)
+            else:
+                patches[name] = diff(old, value, slot.classes)
         except UnstorableError as error:
             raise UnstorableError(f"Cannot write to slot {name!r}. {error}") from None
     return patches
+
+
+def _diff_folder(old: object, new: object) -> Patch:
+    if not isinstance(old, FileTree):
+        raise UnstorableError("Only a slot that was made with Folder(...) can hold a FileTree.")
+    if not isinstance(new, FileTree):
+        raise UnstorableError(
+            f"It holds a folder, and the write is a {type(new).__name__}. Write "
+            "ctx.state[slot].with_changes({path: text}), or edit the files in ctx.folder(slot)."
+        )
+    before = snapshot_of(old)
+    changes = before.as_newest(before.changes_to(snapshot_of(new)))
+    return FileChanges.of(changes) if changes else None
 
 
 def _warn_of_conflicts(name: str, paths: Sequence[tuple[Any, ...]]) -> None:

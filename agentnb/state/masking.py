@@ -2,16 +2,34 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.values.packing import Packed, to_bytes
+from agentnb.state.files.content import Content
+from agentnb.state.files.entries import FileChanges, FileEntry
 from agentnb.state.patches import Edit, Item, Members, Patch, Pick, Put, Splice, Suffix
 
 
 def mask_writes(writes: dict[str, Patch], redactor: Redactor) -> dict[str, Patch]:
     """Mask the keys in what the writes add. What a slot already had is left as it is."""
-    if not (redactor.secrets and redactor.may_be_in(to_bytes(writes))):
+    if not redactor.secrets:
         return writes
-    return {slot: _masked(patch, redactor) for slot, patch in writes.items()}
+    return {slot: _masked_write(patch, redactor) for slot, patch in writes.items()}
+
+
+def _masked_write(patch: Patch, redactor: Redactor) -> Any:
+    if type(patch) is FileChanges:
+        entries = patch.by_path.items()
+        return FileChanges({path: new and masked_file(new, redactor) for path, new in entries})
+    return _masked(patch, redactor) if redactor.may_be_in(to_bytes(patch)) else patch
+
+
+def masked_file(entry: FileEntry, redactor: Redactor) -> FileEntry:
+    """Mask the keys in a file. It keeps its length."""
+    data = entry.read()
+    masked = redactor.mask(data)
+    return entry if masked == data else replace(entry, content=Content.of(masked))
 
 
 def _masked(patch: Any, redactor: Redactor) -> Any:

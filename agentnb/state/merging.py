@@ -9,6 +9,9 @@ from typing import Any
 
 from agentnb.records.values.frozen import plain_type
 from agentnb.records.values.held import Held, contents, freeze, repack
+from agentnb.state.files import merging as file_merging
+from agentnb.state.files.entries import FileChanges
+from agentnb.state.files.tree import snapshot_of
 from agentnb.state.patches import (
     MISSING,
     Edit,
@@ -59,8 +62,19 @@ class Claims:
     ) -> tuple[Patch, tuple[int, ...]]:
         """Restate a patch on `base` as one on `current`. Also return the calls it overwrites."""
         self._overwrote = set()
-        patch = self._rebase(position, patch, base, current, ())
+        if type(patch) is FileChanges:
+            patch = self._rebase_files(position, patch, base, current.result())
+        else:
+            patch = self._rebase(position, patch, base, current, ())
         return patch, tuple(sorted(self._overwrote))
+
+    def _rebase_files(self, position: int, patch: FileChanges, base: Held, current: Held) -> Patch:
+        before = snapshot_of(contents(base))
+        now = snapshot_of(contents(current))
+        rebased = file_merging.rebase(patch.changes(), now)
+        for path in file_merging.contested_paths(rebased, before, now):
+            self._claim(position, (path,))
+        return FileChanges.of(rebased)
 
     def _rebase(
         self, position: int, patch: Patch, base: Held, current: Editor, path: Path

@@ -23,6 +23,8 @@ from agentnb.records.values.held import (
     tally,
 )
 from agentnb.records.values.packing import Packed
+from agentnb.state.files.entries import FileChanges
+from agentnb.state.files.tree import FileTree, snapshot_of
 
 MISSING = held_as_is(object())  # the old value of what did not exist
 
@@ -86,7 +88,7 @@ class Suffix(_Patch, frozen=True, tag=7):
     text: Packed
 
 
-Patch = Put | Edit | Pick | Splice | Members | Suffix | None  # None: no change
+Patch = Put | Edit | Pick | Splice | Members | Suffix | FileChanges | None  # None: no change
 
 
 def apply(old: Held, patch: Patch) -> Held:
@@ -115,7 +117,9 @@ class Editor:
 
     __slots__ = ("_children", "_cost", "_items", "_sealed", "_size", "_value")
     _value: Held  # as it was before the patches that `_items` has taken
-    _items: Any  # an editable copy of its contents, once there is a change; a text's pieces
+    _items: (
+        Any  # an editable copy of its contents, once changed; a text's pieces; a folder's changes
+    )
     _children: "dict[Any, Editor]"  # by key or index; their items in `_items` may be out of date
     _size: int  # the tally of `_items`
     _sealed: int
@@ -168,6 +172,11 @@ class Editor:
                     self._note_width(len(self) // _CHARACTERS_PER_ITEM)
                     self._items = [self._value]
                 self._items.append(freeze(text))
+            case FileChanges():
+                if self._items is None:
+                    self._note_width(len(snapshot_of(contents(self._value)).changes))
+                    self._items = {}
+                self._items |= patch.changes()
 
     def result(self) -> Held:
         """The value as it now stands. Later patches leave it as it is."""
@@ -175,6 +184,9 @@ class Editor:
             return self._value
         if self.kind is str:
             self._start_from(held_as_is("".join(self._items)))
+        elif self.kind is FileTree:
+            snapshot = snapshot_of(contents(self._value)).patched(self._items)
+            self._start_from(held_as_is(FileTree(snapshot)))
         else:
             self._collect_children()
             items = tuple(self._items) if self.kind is tuple else self._items

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-from msgspec import msgpack
+from msgspec import convert, msgpack
 
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.values.frozen import EMPTY
+from agentnb.state.files.content import Content
+from agentnb.state.files.entries import FileEntry, path_bytes, path_text
+from agentnb.state.files.slot import FirstTree
+from agentnb.state.files.snapshot import Snapshot
 from agentnb.state.first_value import FirstValue
 from agentnb.store.calls import Attribution, Attributions, RoleRequest, Verdict
 from agentnb.store.decisions import with_each_verdict
@@ -56,11 +61,11 @@ class Excerpt:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Excerpt":
         """Read what `to_bytes` wrote."""
-        return cls(msgpack.decode(data, type=list[Entry], dec_hook=_first_value))
+        return cls(msgpack.decode(data, type=list[Entry], dec_hook=_decode_whole))
 
     def to_bytes(self) -> bytes:
         """Encode it for another process. Unlike a row of the log, this holds large values too."""
-        return msgpack.encode(self.entries, enc_hook=lambda first_value: first_value.body)
+        return msgpack.encode(self.entries, enc_hook=_encode_whole)
 
     def masked(self, redactor: Redactor) -> "Excerpt":
         """Return it with the redactor's keys masked, wherever they are."""
@@ -81,5 +86,18 @@ class Excerpt:
 NO_HISTORY = Excerpt(())
 
 
-def _first_value(cls: type, body: bytes) -> FirstValue:
-    return FirstValue(body)
+def _encode_whole(value: FirstValue | Content) -> Any:
+    if isinstance(value, Content):
+        return [value.digest, value.size, value.compressed()]
+    if isinstance(value, FirstTree):
+        return {path_bytes(path): entry for path, entry in value.base.entries().items()}
+    return value.body
+
+
+def _decode_whole(cls: type, encoded: Any) -> FirstValue | Content:
+    if cls is Content:
+        return Content(*encoded)
+    if isinstance(encoded, bytes):
+        return FirstValue(encoded)
+    entries = convert(encoded, dict[bytes, FileEntry], dec_hook=_decode_whole)
+    return FirstTree(Snapshot({path_text(path): entry for path, entry in entries.items()}))

@@ -2,20 +2,25 @@
 
 A row holds a MessagePack list of entries. Long texts are cut out of those bytes and kept as
 `contents`, so that each is stored once; the row notes where to put them back. Large first values of
-slots, system prompts and tool schemas are contents too, which an entry names by their digest.
+slots, system prompts, tool schemas and files are contents too, which an entry names by digest.
 """
 
 import weakref
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import msgpack
 
+from agentnb.records.compression import compress, is_compressed
+from agentnb.state.files.content import Content
+from agentnb.state.files.slot import FirstTree
+from agentnb.state.files.snapshot import Snapshot
 from agentnb.state.first_value import FirstValue
 from agentnb.store import contents
 from agentnb.store.database import Database, Row
-from agentnb.store.entries import Entry, FirstValues, ModelReply, SubagentEntry
+from agentnb.store.entries import Entry
 
 NUMBER_BITS = 32  # an entry's id is its conversation's key, then its number there
 
@@ -41,16 +46,22 @@ def split_id(id: int) -> tuple[int, int]:
 
 def write(database: Database, id: int, entries: Sequence[Entry]) -> None:
     """Commit entries as one row, or raise Conflict."""
-    first_values = _large_first_values(entries)
-    if not first_values:
-        write_encoded(database, id, _encode(entries))
+    kept_apart: dict[FirstValue | Content, None] = {}  # each once, in order
+    encoded = msgpack.encode(entries, enc_hook=partial(_encode_apart, kept_apart))
+    if not kept_apart:
+        write_encoded(database, id, encoded)
         return
     with database.transaction():
-        write_encoded(database, id, _encode(entries))
+        write_encoded(database, id, encoded)
         conversation, _ = split_id(id)
-        for first_value in first_values:
-            contents.add(database, conversation, first_value.body, first_value.digest)
-            _first_values[first_value.digest] = first_value
+        for value in kept_apart:
+            if isinstance(value, Content):
+                contents.add_file(database, conversation, value)
+            elif isinstance(value, FirstTree):
+                contents.add_tree(database, conversation, value)
+            else:
+                contents.add(database, conversation, value.body, value.digest)
+                _first_values[value.digest] = value
 
 
 def write_encoded(database: Database, id: int, encoded: bytes) -> None:
@@ -64,7 +75,7 @@ def write_encoded(database: Database, id: int, encoded: bytes) -> None:
         conversation, _ = split_id(id)
         rest, cuts = _cut_out_texts(database, conversation, encoded)
         if len(rest) >= _LONG_TEXT:
-            rest = contents.compress(rest)
+            rest = compress(rest)
         database.execute(insert, (id, rest, msgpack.encode(cuts) if cuts else None, checksum))
 
 
@@ -73,7 +84,7 @@ def read_encoded(database: Database, row: Row) -> bytes:
     id, encoded, cuts, checksum = row
     if not isinstance(encoded, bytes):
         raise ValueError("an entry has changed")
-    if contents.is_compressed(encoded):
+    if is_compressed(encoded):
         encoded = contents.decompress(database, encoded)
     if cuts is not None:
         encoded = _put_back_texts(database, encoded, _decode_cuts(cuts))
@@ -85,17 +96,35 @@ def read_encoded(database: Database, row: Row) -> bytes:
 def decoder(database: Database) -> "msgpack.Decoder[list[Entry]]":
     """Make a decoder that turns what `read_encoded` returns into entries."""
 
-    def read_first_value(cls: type, stored: Any) -> FirstValue:
-        if isinstance(stored, bytes):
-            return FirstValue(stored)
-        [digest] = stored
-        first_value = _first_values.get(digest)
-        if first_value is None:
-            first_value = FirstValue(contents.by_digest(database, digest))
-            _first_values[digest] = first_value
-        return first_value
+    load_file = contents.file_loader(database)
+    trees: weakref.WeakValueDictionary[bytes, FirstTree] = weakref.WeakValueDictionary()
 
-    return msgpack.Decoder(list[Entry], dec_hook=read_first_value)
+    def read_apart(cls: type, stored: Any) -> FirstValue | Content:
+        match stored:
+            case [digest, size] if cls is Content:
+                return Content(digest, size, load_file)
+            case {"tree": digest}:
+                tree = trees.get(digest)
+                if tree is None:
+                    manifest = contents.by_digest(database, digest)
+                    tree = FirstTree(Snapshot.from_manifest(manifest, load_file))
+                    trees[digest] = tree
+                return tree
+            case [digest]:
+                return _first_value(database, digest)
+            case bytes():
+                return FirstValue(stored)
+        raise ValueError("a value has changed")
+
+    return msgpack.Decoder(list[Entry], dec_hook=read_apart)
+
+
+def _first_value(database: Database, digest: bytes) -> FirstValue:
+    first_value = _first_values.get(digest)
+    if first_value is None:
+        first_value = FirstValue(contents.by_digest(database, digest))
+        _first_values[digest] = first_value
+    return first_value
 
 
 def delete(database: Database, key: int) -> None:
@@ -109,28 +138,14 @@ def _checksum(id: int, encoded: bytes) -> int:
     return zlib.crc32(encoded, zlib.crc32(id.to_bytes(8, signed=True)))
 
 
-def _is_large(first_value: FirstValue) -> bool:
-    return len(first_value.body) > _LARGE_FIRST_VALUE
-
-
-def _encode_first_value(first_value: FirstValue) -> Any:
-    return [first_value.digest] if _is_large(first_value) else first_value.body
-
-
-_encode = msgpack.Encoder(enc_hook=_encode_first_value).encode
-
-
-def _large_first_values(entries: Sequence[Entry]) -> Collection[FirstValue]:
-    """Return the large first values and parts of prompts in some entries, each once."""
-    found: list[FirstValue] = []
-    for entry in entries:
-        while type(entry) is SubagentEntry:
-            entry = entry.entry
-        if isinstance(entry, FirstValues):
-            found += entry.values.values()
-        elif type(entry) is ModelReply and entry.prompt is not None:
-            found += entry.prompt.parts
-    return dict.fromkeys(filter(_is_large, found)) if found else ()
+def _encode_apart(kept_apart: dict[FirstValue | Content, None], value: FirstValue | Content) -> Any:
+    """Return what stands for a value in a row, and note it if it is to be kept as a content."""
+    if type(value) is FirstValue and len(value.body) <= _LARGE_FIRST_VALUE:
+        return value.body
+    kept_apart[value] = None
+    if isinstance(value, Content):
+        return [value.digest, value.size]
+    return {"tree": value.digest} if isinstance(value, FirstTree) else [value.digest]
 
 
 def _cut_out_texts(

@@ -40,6 +40,12 @@ SCHEMA = (
         content INTEGER,
         PRIMARY KEY (conversation, content)) WITHOUT ROWID""",
     "CREATE INDEX users ON uses (content)",
+    # A folder's manifest is a content, and each file that it lists is a part of it.
+    """CREATE TABLE parts (
+        whole INTEGER,
+        part INTEGER,
+        PRIMARY KEY (whole, part)) WITHOUT ROWID""",
+    "CREATE INDEX wholes ON parts (part)",
     """CREATE TABLE studies (
         key INTEGER PRIMARY KEY,
         name TEXT NOT NULL UNIQUE,

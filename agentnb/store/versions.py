@@ -151,8 +151,11 @@ class _Replay:
         return self.state()
 
     def state(self) -> _State:
-        for slot, editor in self._editors.items():
-            self._values[slot] = editor.result()
+        try:
+            for slot, editor in self._editors.items():
+                self._values[slot] = editor.result()
+        except ValueError as error:  # a folder's changes are checked when they are put together
+            raise _does_not_fit(error) from error
         return _state(self._values, self._work, self._cost.widest)
 
     @property
@@ -167,9 +170,13 @@ class _Replay:
                 for patch in patches:
                     self._editors[slot].apply(patch)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise StoreError(
-                f"The store is damaged: a write does not fit the state before it ({error!r})."
-            ) from error
+            raise _does_not_fit(error) from error
+
+
+def _does_not_fit(error: Exception) -> StoreError:
+    return StoreError(
+        f"The store is damaged: a write does not fit the state before it ({error!r})."
+    )
 
 
 def _patches(fold: _Fold) -> dict[str, list[Patch]]:

@@ -28,8 +28,9 @@ from agentnb.models.scripted import Scripted
 from agentnb.records.decisions import Decision
 from agentnb.records.redaction.names import is_key, name_says
 from agentnb.records.reprs import stable_repr
-from agentnb.records.values.copies import repack
+from agentnb.records.values.held import Held, repack
 from agentnb.records.values.packing import to_bytes
+from agentnb.state.files.tree import FileTree, snapshot_of
 from agentnb.store.samples import Design
 
 _THEN = "then"
@@ -191,4 +192,8 @@ def _is_key(name: str, value: object) -> bool:
 def _content_of(run: Run) -> object:
     """Not its repr, which cuts tables and orders sets differently in each process."""
     said = [(m.role, m.text, [(c.name, c.args) for c in m.calls]) for m in run.messages]
-    return said, {slot: to_bytes(repack(value)) for slot, value in node_of(run).state.items()}
+    return said, {slot: _identity(value) for slot, value in node_of(run).state.items()}
+
+
+def _identity(value: Held) -> bytes:
+    return snapshot_of(value).digest if isinstance(value, FileTree) else to_bytes(repack(value))
