@@ -231,6 +231,12 @@ def for_attempt(
     return ctx
 
 
+def trees_in(ctx: Context) -> dict[str, FileTree]:
+    """Return the folders in a Context's state, by slot, with no copy made of any other value."""
+    held = ctx._snapshot.items()  # noqa: SLF001
+    return {name: value for name, value in held if isinstance(value, FileTree)}
+
+
 def saw_arms_differ(ctx: Context) -> bool:
     """Whether this Context was used to read labels on which the arms of its branch differ."""
     return ctx._surroundings.saw_arms_differ  # noqa: SLF001

@@ -1,10 +1,10 @@
 """Finding the folder that one of the kit's own tools works in."""
 
-from agentnb.engine.context import Context
+from agentnb.engine.context import Context, trees_in
 from agentnb.engine.failures import ProgrammingError
 from agentnb.records.hints import hint
 from agentnb.state.files.snapshot import Snapshot
-from agentnb.state.files.tree import FileTree, snapshot_of
+from agentnb.state.files.tree import snapshot_of
 
 
 def folder_in(ctx: Context, slot: str | None) -> tuple[str, Snapshot]:
@@ -12,12 +12,10 @@ def folder_in(ctx: Context, slot: str | None) -> tuple[str, Snapshot]:
 
     If there is no such slot, the turn fails, since no model could mend that.
     """
-    # Read past the state's own methods, which would copy every other slot's value.
-    held = dict.items(ctx.state)  # type: ignore[arg-type]
-    trees = {name: value for name, value in held if isinstance(value, FileTree)}
+    trees = trees_in(ctx)
     if slot is None and len(trees) == 1:
         [slot] = trees
-    if slot in trees:
+    if slot is not None and slot in trees:
         return slot, snapshot_of(trees[slot])
     if not trees:
         why = 'The agent has no folder to work in. Give it slots={"files": Folder(path)}.'

@@ -6,9 +6,11 @@ from agentnb.records.errors import AgentnbError, RunError
 
 # The packages whose frames say nothing about a user's mistake.
 _HIDDEN_PACKAGES = (
+    "agentnb.adapters.",
     "agentnb.api.",
     "agentnb.engine.",
     "agentnb.experiments.",
+    "agentnb.files.",
     "agentnb.process.",
     "agentnb.records.",
     "agentnb.state.",

@@ -16,7 +16,16 @@ from agentnb.records.values.packing import Packed, from_bytes, pack, to_bytes, u
 from agentnb.store import rows
 from agentnb.store.calls import CallResult, StoredCall
 from agentnb.store.checkpoint import Checkpoint
-from agentnb.store.entries import Barrier, Entry, ImportHeader, ModelReply, Stop, SystemPrompt, Turn
+from agentnb.store.entries import (
+    Barrier,
+    Entry,
+    ImportHeader,
+    MessageInserted,
+    ModelReply,
+    Stop,
+    SystemPrompt,
+    Turn,
+)
 from agentnb.store.excerpt import Excerpt
 from agentnb.store.nodes import ROOT, Node
 from agentnb.store.replies import stored_calls, usage_of
@@ -57,6 +66,18 @@ class ImportBuilder:
         """Add a user's message, which starts a turn."""
         self._start_turn(text, at)
         self._keep(kept, len(self._entries))
+
+    def add_inserted(self, text: str, kept: Kept = None) -> None:
+        """Add what a program said in the user's name, within a turn."""
+        if self._status is None:
+            self._start_turn(None)
+        self._entries.append(MessageInserted("user", text))
+        self._keep(kept, len(self._entries))
+        self._status = Status.CANCELLED
+
+    def note_answer(self) -> None:
+        """Note that a call of the latest reply gave the turn's answer."""
+        self._status = Status.COMPLETED
 
     def add_reply(
         self,

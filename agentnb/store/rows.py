@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from agentnb.records.compression import compress, is_compressed
 from agentnb.state.files.content import Content
@@ -29,6 +29,7 @@ _LONG_TEXT = 1024  # below this, sharing and compressing cost more time than the
 
 _Cut = tuple[int, int]  # the offset at which a long text was cut out, and the text's key
 _decode_cuts = msgpack.Decoder(list[_Cut]).decode
+_split_entries = msgpack.Decoder(list[Raw]).decode
 
 # Shared by all stores, so that a world is parsed once however many conversations start from it.
 _first_values: "weakref.WeakValueDictionary[bytes, FirstValue]" = weakref.WeakValueDictionary()
@@ -155,7 +156,8 @@ def _cut_out_texts(
     rest = bytearray()
     cuts = []
     done = 0
-    for text in _long_texts(msgpack.decode(encoded), []):
+    long_entries = [entry for entry in _split_entries(encoded) if len(entry) >= _LONG_TEXT]
+    for text in _long_texts(map(msgpack.decode, long_entries), []):
         start = encoded.index(text, done)
         rest += encoded[done:start]
         cuts.append((len(rest), contents.add(database, conversation, text)))

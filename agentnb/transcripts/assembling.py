@@ -13,6 +13,7 @@ from agentnb.store.imports import ImportBuilder
 from agentnb.transcripts.timing import as_seconds, span_of
 from agentnb.transcripts.transcript import (
     AssistantMessage,
+    InsertedMessage,
     SystemMessage,
     ToolResult,
     Transcript,
@@ -68,6 +69,9 @@ class _Assembler:
                     storable_text(message.text), message.kept, as_seconds(message.ended)
                 )
                 self._last_ended = as_seconds(message.ended)
+            case InsertedMessage():
+                self._builder.add_inserted(storable_text(message.text), message.kept)
+                self._last_ended = as_seconds(message.ended)
             case SystemMessage():
                 self._builder.add_system(storable_text(message.text), message.kept)
 
@@ -95,12 +99,16 @@ class _Assembler:
         position = self._open_calls.take_for(result)
         text = storable_text(result.text)
         outcome = result.outcome
-        if outcome == "ok" and self._reads_as_error(text):
+        if text == NO_RESULT:  # from an export of an earlier import
+            outcome = "unknown"
+        elif outcome == "ok" and self._reads_as_error(text):
             outcome = "error"
         span = span_of(result, self._reply_ended)
         args = None if result.ran_with is None else pack(dict(result.ran_with))
         stored = CallResult(outcome, text, None, None, span.seconds, None, filtered_args=args)
         self._builder.add_result(position, stored, result.kept, span.started)
+        if result.ends_turn and outcome == "ok":
+            self._builder.note_answer()
         ended = as_seconds(result.ended) or span.ended
         self._last_ended = ended and max(ended, self._last_ended or ended)
 

@@ -15,7 +15,7 @@ from agentnb.store.reading.batches import CallRecord
 from agentnb.store.reading.records import RequestRecord
 from agentnb.store.reading.sources import sources_of
 from agentnb.transcripts.assembling import NO_RESULT
-from agentnb.transcripts.export import as_read
+from agentnb.transcripts.export import system_prompt
 from agentnb.transcripts.formats.benchmarks.atif import OWN_EXTRA
 from agentnb.transcripts.timing import Span
 
@@ -94,9 +94,8 @@ class _Writer:
         )
 
     def _steps(self, system: str | None) -> Iterator[_Json]:
-        for opening in as_read(self._head, system)[:1]:
-            if opening["role"] == "system":
-                yield {"source": "system", "message": opening["content"]}
+        if prompt := system_prompt(self._head, system):
+            yield {"source": "system", "message": prompt}
         history = list(self._head.history)
         for number, message in enumerate(history):
             if message.role == "user":

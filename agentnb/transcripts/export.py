@@ -9,7 +9,7 @@ from agentnb.models.wire.identifiers import CallIds
 from agentnb.records.messages import Call
 from agentnb.store.imports import imported_messages
 from agentnb.store.nodes import Node
-from agentnb.transcripts.transcript import SAME_AS_TEXT
+from agentnb.transcripts.transcript import ARGUMENTS_AS_WRITTEN, SAME_AS_TEXT
 
 _NO_RESULT_YET = "This call has no result yet."
 _FAILURES = ("error", "timeout", "rejected")
@@ -29,30 +29,35 @@ def as_imported(head: Node) -> list[dict[str, Any]] | None:
             messages.append(kept)
         elif number is None:
             messages.append({"role": "system", "content": text} | kept)
-        elif head.history[number].outcome in _FAILURES:
-            messages.append(plain[number] | {"is_error": True} | kept)
         else:
-            messages.append(plain[number] | kept)
+            messages.append(_with_kept(plain[number], head.history[number].outcome, kept))
     return messages
+
+
+def _with_kept(plain: dict[str, Any], outcome: str | None, kept: dict[str, Any]) -> dict[str, Any]:
+    """Add to a message that was built from the log what the log's entry lacks."""
+    written = kept.pop(ARGUMENTS_AS_WRITTEN, ())
+    for call, arguments in zip(plain.get("tool_calls", ()), written, strict=False):
+        call["function"]["arguments"] = arguments
+    if outcome in _FAILURES:
+        plain["is_error"] = True
+    return plain | kept
 
 
 def as_read(head: Node, system: str | None) -> list[dict[str, Any]]:
-    """Return the history as a model reads it, and as a provider accepts it.
-
-    Args:
-        head: The end of the history.
-        system: The agent's system prompt, for a history in which no request has logged one. None
-            means that of the import, if it had one.
-    """
-    if head.prompt is not None:
-        prompt = head.prompt.system_text()
-    else:
-        prompt = head.system if system is None else system
+    """Return the history as a model reads it, and as a provider accepts it."""
     call_ids = CallIds()
     messages = list(_history(head, lambda call: call_ids.assign(call.id, trusted=True)))
-    if prompt:
+    if prompt := system_prompt(head, system):
         messages.insert(0, {"role": "system", "content": prompt})
     return messages
+
+
+def system_prompt(head: Node, agents_own: str | None) -> str | None:
+    """Return the latest request's system prompt, or else the agent's, or else the import's."""
+    if head.prompt is not None:
+        return head.prompt.system_text()
+    return head.system if agents_own is None else agents_own
 
 
 def _history(head: Node, id_of: Callable[[Call], str]) -> Iterator[dict[str, Any]]:

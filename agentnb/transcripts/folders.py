@@ -33,12 +33,12 @@ def read_folder(
 
 
 def _files_in(folder: Path, pattern: str | None) -> list[Path]:
-    """Return the files to read, at any depth, in the order of their paths. Hidden ones are not."""
+    """Return the files to read, at any depth, by their paths, less hidden and empty ones."""
     files = [
         path
         for path in sorted(folder.rglob(pattern or "*"))
         if pattern or LOG_SUFFIX.search(path.name)
-        if path.is_file() and not _is_hidden(path.relative_to(folder))
+        if path.is_file() and path.stat().st_size and not _is_hidden(path.relative_to(folder))
     ]
     if not files:
         wanted = f"matches {pattern!r}" if pattern else "ends in .json, .jsonl, .eval or .traj"

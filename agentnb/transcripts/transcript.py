@@ -14,6 +14,7 @@ from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
 
 SAME_AS_TEXT = True  # as a kept message's "content": it is the text, which is stored already
+ARGUMENTS_AS_WRITTEN = "arguments"  # a kept reply's key for the text of each call's arguments
 
 
 class Item(Struct, frozen=True, gc=False, kw_only=True):
@@ -41,6 +42,12 @@ class UserMessage(Item, frozen=True):
     text: str
 
 
+class InsertedMessage(Item, frozen=True):
+    """What a program told the model in the user's name, such as to try again. It opens no turn."""
+
+    text: str
+
+
 class AssistantMessage(Item, frozen=True):
     """One reply of the model. Its calls are one batch, and their results follow it."""
 
@@ -59,6 +66,7 @@ class ToolResult(Item, frozen=True):
         call_id: The call's id. With none, it answers the first call that has no result yet.
         tool: The tool's name, which tells apart calls that have the same id.
         ran_with: The arguments that the tool got, if they were not those that the model gave.
+        ends_turn: The call gave the answer, as a "submit" does, so no reply need follow.
     """
 
     text: str
@@ -68,9 +76,10 @@ class ToolResult(Item, frozen=True):
     ran_with: Mapping[str, Any] | None = None
     started: float | None = None
     seconds: float | None = None
+    ends_turn: bool = False
 
 
-TranscriptMessage = SystemMessage | UserMessage | AssistantMessage | ToolResult
+TranscriptMessage = SystemMessage | UserMessage | InsertedMessage | AssistantMessage | ToolResult
 
 
 class Transcript(NamedTuple):

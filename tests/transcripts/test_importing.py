@@ -14,7 +14,13 @@ from agentnb import Call, Store, Usage
 from agentnb.api import store as store_module
 from agentnb.api.internals import log_of
 from agentnb.transcripts.assembling import assemble
-from agentnb.transcripts.transcript import AssistantMessage, ToolResult, Transcript, UserMessage
+from agentnb.transcripts.transcript import (
+    AssistantMessage,
+    InsertedMessage,
+    ToolResult,
+    Transcript,
+    UserMessage,
+)
 
 CHAT = [{"role": "user", "content": "Café?"}, {"role": "assistant", "content": "Oui."}]
 KEY = "sk-a8Fj29dKq0Zx7LmB4tRw"
@@ -34,6 +40,7 @@ def test_a_folder_is_read_at_any_depth_without_hidden_files(tmp_path):
         "a/run.jsonl.gz": gzip.compress(json.dumps(CHAT).encode()),
         ".ipynb_checkpoints/b-checkpoint.json": CHAT,
         "._b.json": b"\x00\x05",
+        "just-begun.jsonl": b"",
         "notes.md": b"# Notes",
     }
     imported = Store().import_file(write(tmp_path, files))
@@ -160,6 +167,24 @@ def test_no_duration_is_made_up_across_a_message_with_no_time():
     ).frames
     assert list(frames.requests.duration_s.fillna(-1)) == [3, -1, -1]
     assert list(frames.calls.duration_s.fillna(-1)) == [-1, -1, 2]
+
+
+def test_a_programs_message_opens_no_turn_and_a_call_can_give_the_answer():
+    imported = conversation_of(
+        UserMessage("Go."),
+        AssistantMessage("Hm."),
+        InsertedMessage("Use a tool."),
+        AssistantMessage("", [Call("submit")]),
+        ToolResult("Taken.", ends_turn=True),
+    )
+    assert [run.status for run in imported.runs] == ["completed"]
+    assert imported.to_messages()[2] == {"role": "user", "content": "Use a tool."}
+    assert imported.at(3).pause.kind == "checkpoint"
+
+
+def test_a_call_with_no_result_is_still_unknown_after_an_export():
+    exported = conversation_of(AssistantMessage("", [Call("a")])).to_messages()
+    assert outcomes(Store().import_messages(exported)) == ["unknown"]
 
 
 def test_is_error_adds_to_the_failures_that_a_log_records():

@@ -20,6 +20,7 @@ from agentnb.transcripts.formats.chat_content import (
     listed,
     text_of,
 )
+from agentnb.transcripts.formats.chat_plain import read_plain
 from agentnb.transcripts.formats.rounds import Rounds
 from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
@@ -89,17 +90,13 @@ def _calls_server_tool(reply: AssistantMessage) -> bool:
 
 def read_message(given: Any) -> Iterator[TranscriptMessage]:
     """Read one message. One of Anthropic's may hold several results."""
-    if _is_only_text(given):  # most are, and need no translating
-        return iter([_typed(given)])
+    if plain := read_plain(given):
+        return iter([plain])
     if _is_whole_transcript(given):
         raise ValueError(
             "it is a whole transcript, where a message should be. Import each on its own."
         )
     return map(_typed, as_openai(given))
-
-
-def _is_only_text(given: Any) -> bool:
-    return type(given) is dict and "role" in given and set(map(type, given.values())) == {str}
 
 
 def _typed(message: Mapping[str, Any]) -> TranscriptMessage:

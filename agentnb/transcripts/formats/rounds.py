@@ -8,7 +8,6 @@ from typing import Any
 from agentnb.records.messages import Call, Usage
 from agentnb.transcripts.transcript import (
     AssistantMessage,
-    SystemMessage,
     ToolResult,
     TranscriptMessage,
     UserMessage,
@@ -49,7 +48,7 @@ class Rounds:
     """Collects messages, and gives them back with each result after the reply that called it."""
 
     def __init__(self) -> None:
-        self._entries: list[Round | UserMessage | SystemMessage] = []
+        self._entries: list[Round | TranscriptMessage] = []
         self._latest = Round()
         self._waiting: dict[str, list[Round]] = defaultdict(list)  # by the id of an open call
 

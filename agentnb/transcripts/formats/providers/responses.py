@@ -26,7 +26,6 @@ from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
-    SystemMessage,
     ToolResult,
     Transcript,
     TranscriptMessage,
@@ -174,7 +173,7 @@ class ItemReader:
         elif kind not in _BOOKKEEPING:
             raise ValueError(f"its type is {kind!r:.100}, which is not a known type of item.")
 
-    def add_message(self, message: UserMessage | SystemMessage | ToolResult) -> None:
+    def add_message(self, message: TranscriptMessage) -> None:
         """Add what the model did not write."""
         self.rounds.add(message)
         self.end_reply()
