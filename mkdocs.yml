@@ -49,6 +49,7 @@ nav:
       - mcp.md
       - frameworks.md
       - transcripts.md
+      - log-formats.md
       - replay.md
   - Experiments:
       - studies.md

@@ -161,7 +161,7 @@ def _barrier(results: Mapping[int, CallResult], starts: Mapping[int, float]) -> 
         ordered[position] = result
         if result.seconds is not None:
             ends.append(started - began + result.seconds)
-    return Barrier(ordered, at=began, seconds=max(ends, default=None))
+    return Barrier(ordered, at=began, seconds=max(ends) if len(ends) == len(ordered) else None)
 
 
 def _as_json_data(value: Any) -> Any:

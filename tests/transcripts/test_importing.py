@@ -8,9 +8,11 @@ from datetime import date
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scenes import outcomes
 
 from agentnb import Call, Store, Usage
+from agentnb.analysis import plot_timeline
 from agentnb.api import store as store_module
 from agentnb.api.internals import log_of
 from agentnb.transcripts.assembling import assemble
@@ -167,6 +169,15 @@ def test_no_duration_is_made_up_across_a_message_with_no_time():
     ).frames
     assert list(frames.requests.duration_s.fillna(-1)) == [3, -1, -1]
     assert list(frames.calls.duration_s.fillna(-1)) == [-1, -1, 2]
+    assert frames.runs.duration_s.isna().all()
+
+
+def test_an_imported_failure_is_drawn_as_having_run():
+    imported = conversation_of(
+        AssistantMessage("", [Call("a")]), ToolResult("No.", outcome="error")
+    )
+    legend = plot_timeline(imported.last, ax=Figure().subplots()).get_legend()
+    assert "error" in [text.get_text() for text in legend.get_texts()]
 
 
 def test_a_programs_message_opens_no_turn_and_a_call_can_give_the_answer():

@@ -254,7 +254,7 @@ class TimelineLayout:
         """Add a call's bar and return where that ends, or return None if it never ran."""
         if lane.start is not None and self.is_timed:
             start = self._now + lane.start
-        elif lane.start is not None or lane.outcome in ("ok", "unknown"):  # it ran, or may have
+        elif lane.may_have_run:
             start = self._now
         else:
             return None

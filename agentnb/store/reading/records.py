@@ -266,14 +266,26 @@ class TurnRecord(Record, frozen=True):
 
 
 def working_seconds(nodes: Sequence[Node]) -> float | None:
-    """Add up the time in some nodes' model requests and batches. None if none was recorded."""
+    """Add up the time in some nodes' model requests and batches, if that is known.
+
+    It is not if none was timed, or if only some of an import's were.
+    """
     times = []
+    is_recorded = False
+    has_gap = False
     for node in nodes:
         entry = node.entry
-        if isinstance(entry, (ModelReply, Barrier, BatchSuspended)) and entry.seconds is not None:
-            # A batch that was suspended counts its time from its first start.
+        if not isinstance(entry, (ModelReply, Barrier, BatchSuspended)):
+            continue
+        if type(entry) is ModelReply and entry.is_recorded:
+            is_recorded = True
+        if entry.seconds is None:
+            has_gap = True
+        else:  # a batch that was suspended counts its time from its first start
             times.append(entry.seconds - seconds_until_suspended(node.parent.batch))
-    return sum(times) if times else None
+    if not times or (is_recorded and has_gap):
+        return None
+    return sum(times)
 
 
 def seconds_until_suspended(batch: Batch | None) -> float:

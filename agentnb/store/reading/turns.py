@@ -62,6 +62,14 @@ class Lane:
     sub_agent: "TurnLayout | None" = None
     edit: EditRecord | None = None
 
+    @property
+    def may_have_run(self) -> bool:
+        """Whether its tool ran, or may have. An imported failure is taken to have."""
+        if self.start is not None or self.outcome in ("ok", "unknown"):
+            return True
+        is_imported = self.ended is not None and self.ended.attempts is None
+        return is_imported and self.outcome in ("error", "timeout")
+
 
 @dataclass(slots=True)
 class Round:
