@@ -37,6 +37,7 @@ nav:
   - Agents:
       - tools.md
       - state.md
+      - files.md
       - pauses.md
       - branches.md
       - failures.md
