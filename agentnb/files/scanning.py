@@ -13,6 +13,7 @@ from agentnb.state.files.entries import FOLDER, FileEntry, FileKind, path_bytes
 Listing = dict[str, os.stat_result]  # by relative POSIX path, each folder before what is in it
 
 _WORTH_THREADS = 4_000_000  # bytes; hashing and compressing let other threads run
+_OWNER_NEEDS = {stat.S_IFDIR: stat.S_IRWXU, stat.S_IFREG: stat.S_IRUSR}
 _SPECIAL = {
     stat.S_IFSOCK: "a socket",
     stat.S_IFIFO: "a named pipe",
@@ -21,13 +22,18 @@ _SPECIAL = {
 }
 
 
-def list_directory(root: Path, skips: Callable[[str, bool], bool] | None = None) -> Listing:
+def list_directory(
+    root: Path, skips: Callable[[str, bool], bool] | None = None, *, unlock: bool = False
+) -> Listing:
     """List all that is under a directory, or raise ValueError as soon as that is too much.
 
     Args:
         root: The directory.
         skips: `skips(path, is_folder)` says whether to leave out an entry, with all that is in it.
+        unlock: Give the owner back any access that `chmod` took away. Only for scratch folders.
     """
+    if unlock:
+        _unlock(root, root.lstat().st_mode)
     listing: Listing = {}
     total_bytes = 0
     prefixes = [""]
@@ -39,6 +45,8 @@ def list_directory(root: Path, skips: Callable[[str, bool], bool] | None = None)
                 if skips is not None and skips(path, is_folder):
                     continue
                 status = item.stat(follow_symlinks=False)
+                if unlock:
+                    _unlock(item, status.st_mode)
                 listing[path] = status
                 size = _size_of(status)
                 total_bytes += size
@@ -72,6 +80,12 @@ def read_entries(
         return {path: read(path) for path in listing}
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         return dict(zip(listing, pool.map(read, listing), strict=True))
+
+
+def _unlock(path: os.PathLike[str], mode: int) -> None:
+    needed = _OWNER_NEEDS.get(stat.S_IFMT(mode), 0)
+    if mode & needed != needed:
+        Path(path).chmod(stat.S_IMODE(mode) | needed)
 
 
 def _read_entry(path: Path, mode: int, mask: Callable[[bytes], bytes]) -> FileEntry:
