@@ -1,9 +1,9 @@
 """Finding where in a snapshot a path leads, as a model wrote it."""
 
+from agentnb.files.commands import FOLDER_PATH
 from agentnb.state.files.entries import FileKind, is_folder, path_text
 from agentnb.state.files.snapshot import Snapshot
 
-FOLDER_PATH = "/workspace"  # where a sandbox shows the folder
 _MAX_LINKS = 40  # in one path, as on Linux
 
 

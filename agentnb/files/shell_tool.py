@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -30,7 +31,11 @@ _PARAMETERS = {
 }
 _WHERE: dict[Sandbox, str] = {
     "bubblewrap": "There is no network, and only changes inside the project folder are kept.",
-    "virtual": "The shell is simulated: it has the common file and text commands, and no network.",
+    "virtual": (
+        "The shell is simulated. It has the common file and text commands, such as ls, grep, sed, "
+        "awk and find, but no real programs (no python, git or pytest) and no network. Only "
+        "changes inside the project folder are kept."
+    ),
     None: "The project folder has another path in each call, so use relative paths.",
 }
 
@@ -74,6 +79,10 @@ def shell(
         raise ValueError(f'sandbox is "bubblewrap", "virtual" or None, not {sandbox!r}.')
     if sandbox is None and os.name == "nt":
         raise ValueError('A shell on the host needs Linux or macOS. Use sandbox="virtual".')
+    if sandbox == "virtual" and find_spec("bashkit") is None:
+        raise ImportError(
+            'The virtual shell needs an extra. In the clone, run: pip install ".[virtual-shell]"'
+        )
     check_count(max_output, "max_output")
     paths = _checked_paths(read_only)
     if paths and sandbox != "bubblewrap":
@@ -117,7 +126,9 @@ class _Shell:
 
             return await sandbox.run(command, snapshot, self.limits, self.read_only)
         if self.sandbox == "virtual":
-            raise NotImplementedError
+            from agentnb.files.virtual import sandbox as virtual
+
+            return await virtual.run(command, snapshot, self.limits)
         from agentnb.files import host
 
         return await host.run(command, snapshot, self.limits)

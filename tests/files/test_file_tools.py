@@ -10,7 +10,7 @@ from scenes import batches, outcomes
 
 from agentnb import Agent, RunError
 from agentnb.files import Folder, file_tools, tools
-from agentnb.files.paths import FOLDER_PATH
+from agentnb.files.commands import FOLDER_PATH
 from agentnb.models import call
 
 
