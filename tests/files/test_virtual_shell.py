@@ -13,6 +13,7 @@ from agentnb import Agent
 from agentnb.files import Folder, shell
 from agentnb.files.commands import FOLDER_PATH, Limits
 from agentnb.files.virtual import disk, sandbox
+from agentnb.files.virtual.interpreter import Interpreter
 from agentnb.models import call
 from agentnb.state.files.content import Content
 from agentnb.state.files.tree import snapshot_of
@@ -47,6 +48,11 @@ def test_every_kind_of_entry_is_kept(tmp_path):
     assert on_disk(run.state["files"].export(tmp_path / "out")) == on_disk(source)
 
 
+def test_a_link_is_not_taken_for_what_it_points_to():
+    run = run_in(FILES, "ln -s src folder; ln -s nowhere dangling", "rm folder dangling")
+    assert run.state["files"] == Folder(FILES).init
+
+
 def test_it_sees_nothing_of_the_host(tmp_path, monkeypatch):
     monkeypatch.setenv("OF_THE_HOST", "private")
     source = make_files(tmp_path, {"outside": "private", "source/a": ""}) / "source"
@@ -75,10 +81,12 @@ def test_it_has_no_network():
         f"rm -rf {FOLDER_PATH}",
         f"rm -rf /tmp; ln -s {FOLDER_PATH} /tmp",
         "rm -rf /*",
+        "exec 3</dev/zero >/dev/null; set -e; umask 077; ls() { :; }; trap 'echo left' EXIT",
     ],
 )
 def test_a_command_leaves_no_trace_for_another_branch(command):
     look = "echo x >> a.txt; cat b.txt /bin/left /left; ls -ld . b.txt src; ls -l src /tmp; env"
+    look += "; history; umask; head -c 1 <&3"
     disk.spares.reset()
     fresh = said(look)
     assert "2020-01-01" in fresh
@@ -128,7 +136,11 @@ def test_a_huge_output_keeps_its_real_end():
 
 @pytest.mark.parametrize(
     ("command", "reason"),
-    [("f() { f; }; f", "function depth"), ("mkfifo pipe", "'pipe' is a named pipe")],
+    [
+        ("f() { f; }; f", "function depth"),
+        ("mkfifo pipe", "'pipe' is a named pipe"),
+        ("mv -vn b.txt src/main.py", "has no `mv -vn`"),
+    ],
 )
 def test_a_call_that_fails_says_why_and_writes_nothing(command, reason):
     run = run_in(FILES, f"rm a.txt; {command}", "cat a.txt")
@@ -149,7 +161,7 @@ def test_a_busy_loop_times_out_and_writes_nothing():
 
 def test_cancelling_ends_a_busy_loop(monkeypatch):
     ended = threading.Event()
-    monkeypatch.setattr(sandbox, "_take_output", lambda *_: ended.set())
+    monkeypatch.setattr(Interpreter, "_take_output", lambda *_: ended.set())
     endless = "while :; do for i in {1..1000}; do :; done; done"
     running = sandbox.run(endless, snapshot_of(Folder(FILES).init), Limits(None, 100))
     with pytest.raises(TimeoutError):

@@ -1,6 +1,7 @@
 """The virtual shell: bash, simulated in this process by the `bashkit` package.
 
 sandbox.py      runs one command
-interpreter.py  bashkit's interpreter, with its limits raised
-disk.py         an in-memory file system that holds a snapshot, and is used again
+interpreter.py  bashkit's interpreter, with its limits raised, and fresh for each command
+analysis.py     what can be told of a command before it runs
+disk.py         an interpreter's in-memory files, which hold a snapshot and are used again
 """

@@ -6,7 +6,6 @@ every file. It is kept after a command, and the next one writes only what differ
 
 import hashlib
 import os
-import shlex
 import stat
 import threading
 from collections import defaultdict, deque
@@ -14,15 +13,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from agentnb.files.commands import FOLDER_PATH
-from agentnb.files.virtual.interpreter import new_interpreter
+from agentnb.files.virtual.interpreter import Interpreter
 from agentnb.state.files.content import Content
-from agentnb.state.files.entries import FOLDER, FileEntry, FileKind, path_bytes
+from agentnb.state.files.entries import FOLDER, FileEntry, FileKind, is_folder, path_bytes
 from agentnb.state.files.export import modified_at
 from agentnb.state.files.snapshot import Snapshot
 
 _MAX_SPARE_DISKS = 4
 _MAX_SPARE_BYTES = 250_000_000  # in each
-_PATHS_PER_TOUCH = 500
 _INSIDE = f"{FOLDER_PATH}/"
 
 Status = Mapping[str, Any]  # bashkit's: file_type, size, mode, modified and created
@@ -45,12 +43,13 @@ class Disk:
     """A whole file system for bashkit, with a snapshot at `FOLDER_PATH`. Paths are absolute.
 
     Attributes:
-        fs: What an interpreter mounts as its root.
+        interpreter: The shell whose files these are.
+        is_reusable: Whether it is worth keeping, and has nothing left outside the folder.
     """
 
     def __init__(self) -> None:
-        self._shell = new_interpreter()
-        self.fs = self._shell.fs()
+        self.interpreter = Interpreter()
+        self._fs = self.interpreter.fs
         self._system = _outside_the_folder(self._scan())
         # All that is in the folder. None marks what a command has touched.
         self._versions: dict[str, _Version | None] = {}
@@ -66,9 +65,9 @@ class Disk:
             path for path, old in self._versions.items() if not old or old != versions.get(path)
         ]
         for path in sorted(stale, reverse=True):  # so a folder comes after what is in it
-            stays = versions.get(path) and wanted[path].kind is FileKind.FOLDER
+            stays = is_folder(wanted.get(path))
             if not (stays and self._statuses[path]["file_type"] == "directory"):
-                self.fs.remove(path)
+                self._fs.remove(path)
             del self._versions[path], self._statuses[path]
         self._write({path: entry for path, entry in wanted.items() if path not in self._versions})
         self._versions = dict(versions)
@@ -108,23 +107,21 @@ class Disk:
             else:
                 by_time[modified_at(entry)].append(path)
         for seconds, paths in by_time.items():
-            for start in range(0, len(paths), _PATHS_PER_TOUCH):
-                some = shlex.join(paths[start : start + _PATHS_PER_TOUCH])
-                self._shell.execute_sync_or_throw(f"touch -d @{seconds} {some}")
-            self._statuses |= {path: self.fs.stat(path) for path in paths}
+            self.interpreter.set_modified(paths, seconds)
+            self._statuses |= {path: self._fs.stat(path) for path in paths}
 
     def _write_entry(self, path: str, entry: FileEntry) -> None:
         data = entry.read()
         try:
             if entry.kind is FileKind.LINK:
-                self.fs.symlink(data.decode(), path)
+                self._fs.symlink(data.decode(), path)
                 return
             if entry.kind is FileKind.FOLDER:
-                self.fs.mkdir(path, recursive=True)  # it may be there already
+                self._fs.mkdir(path, recursive=True)  # it may be there already
             else:
-                self.fs.write_file(path, data)
+                self._fs.write_file(path, data)
             if entry.kind is not FileKind.FILE:
-                self.fs.chmod(path, 0o755)
+                self._fs.chmod(path, 0o755)
         except (RuntimeError, UnicodeError) as error:
             raise ValueError(
                 f"The virtual shell cannot hold {path.removeprefix(_INSIDE)!r}, and so runs no "
@@ -137,10 +134,10 @@ class Disk:
             case "directory":
                 kind, data = FileKind.FOLDER, None
             case "symlink":
-                kind, data = FileKind.LINK, path_bytes(self.fs.read_link(path))
+                kind, data = FileKind.LINK, path_bytes(self._fs.read_link(path))
             case "file":
                 kind = FileKind.EXECUTABLE if status["mode"] & stat.S_IXUSR else FileKind.FILE
-                data = self.fs.read_file(path)
+                data = self._fs.read_file(path)
             case _:
                 raise ValueError(
                     f"{path.removeprefix(_INSIDE)!r} is a named pipe, and a folder keeps only "
@@ -154,16 +151,16 @@ class Disk:
 
     def _empty_tmp(self) -> None:
         """Remove what is in /tmp, unless a command has put a link to somewhere else there."""
-        top = {item["name"]: item["metadata"] for item in self.fs.read_dir("/")}
+        top = {item["name"]: item["metadata"] for item in self._fs.read_dir("/")}
         if "tmp" in top and top["tmp"]["file_type"] == "directory":
-            for item in self.fs.read_dir("/tmp"):
-                self.fs.remove(f"/tmp/{item['name']}", recursive=True)
+            for item in self._fs.read_dir("/tmp"):
+                self._fs.remove(f"/tmp/{item['name']}", recursive=True)
 
     def _scan(self) -> dict[str, Status]:
         found: dict[str, Status] = {}
         prefixes = ["/"]
         for prefix in prefixes:  # it grows as folders are found
-            for item in self.fs.read_dir(prefix):
+            for item in self._fs.read_dir(prefix):
                 path = prefix + item["name"]
                 found[path] = item["metadata"]
                 if found[path]["file_type"] == "directory":
