@@ -57,6 +57,11 @@ def is_folder(entry: FileEntry | None) -> bool:
     return entry is not None and entry.kind is FileKind.FOLDER
 
 
+def as_file(entry: FileEntry | None) -> FileEntry | None:
+    """Return an entry if it is a file or a link, and otherwise None."""
+    return None if is_folder(entry) else entry
+
+
 def is_same(one: FileEntry | None, other: FileEntry | None) -> bool:
     """Whether two entries differ at most in when they were written."""
     if one is None or other is None:

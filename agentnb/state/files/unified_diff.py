@@ -1,10 +1,10 @@
 """The difference between two snapshots, as a unified diff in git's form."""
 
 from collections.abc import Iterator
-from difflib import unified_diff as diff_lines
 
 from agentnb.records.safe_text import storable_text
-from agentnb.state.files.entries import FileEntry, FileKind, is_folder
+from agentnb.state.files.entries import FileEntry, FileKind, as_file
+from agentnb.state.files.line_matching import LineMatcher, Opcode
 from agentnb.state.files.snapshot import Snapshot
 
 MAX_DIFFED_BYTES = 2_000_000  # a larger file is named with its size, as a binary one is
@@ -17,8 +17,8 @@ def unified_diff(before: Snapshot, after: Snapshot) -> str:
     lines: list[str] = []
     n_in_git = 0
     for path, entry in before.changes_to(after).items():
-        old = _as_file(before.get(path))
-        new = _as_file(entry)
+        old = as_file(before.get(path))
+        new = as_file(entry)
         if old is None and new is None:
             continue
         if is_in_git(path):
@@ -57,10 +57,6 @@ def text_lines(entry: FileEntry | None) -> list[str] | None:
     return [*lines, last] if last else lines
 
 
-def _as_file(entry: FileEntry | None) -> FileEntry | None:
-    return None if is_folder(entry) else entry
-
-
 def _file_diff(path: str, old: FileEntry | None, new: FileEntry | None) -> Iterator[str]:
     if old and new and (old.kind is FileKind.LINK) != (new.kind is FileKind.LINK):
         yield from _file_diff(path, old, None)
@@ -79,8 +75,28 @@ def _file_diff(path: str, old: FileEntry | None, new: FileEntry | None) -> Itera
     if old_lines is None or new_lines is None:
         yield f"Binary files {old_name}{_size(old)} and {new_name}{_size(new)} differ\n"
         return
-    for line in diff_lines(old_lines, new_lines, old_name, new_name):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+    if old_lines != new_lines:
+        yield f"--- {old_name}\n+++ {new_name}\n"
+        matcher = LineMatcher(old_lines, new_lines)
+        for hunk in matcher.hunks():
+            yield _hunk_heading(hunk)
+            for line in matcher.lines_of(hunk):
+                yield line.sign + line.text
+                if not line.text.endswith("\n"):
+                    yield "\n\\ No newline at end of file\n"
+
+
+def _hunk_heading(hunk: list[Opcode]) -> str:
+    old_range = _line_range(hunk[0].old_start, hunk[-1].old_end)
+    new_range = _line_range(hunk[0].new_start, hunk[-1].new_end)
+    return f"@@ -{old_range} +{new_range} @@\n"
+
+
+def _line_range(start: int, end: int) -> str:
+    """Write a hunk's first line and its length. An empty hunk names the line before it."""
+    if end == start:
+        return f"{start},0"
+    return f"{end}" if end == start + 1 else f"{start + 1},{end - start}"
 
 
 def _mode_lines(old: FileEntry | None, new: FileEntry | None) -> Iterator[str]:
