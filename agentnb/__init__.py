@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from agentnb import events, filters
     from agentnb.api.bridge import use_kernel_loop
     from agentnb.api.conversation import Conversation
+    from agentnb.api.preview import Preview, PreviewedCall
     from agentnb.api.process import Process
     from agentnb.api.process_handle import ProcessHandle
     from agentnb.api.progress import show_progress
@@ -71,6 +72,7 @@ __getattr__, _, _ = lazy_loader.attach(
     submod_attrs={
         "api.bridge": ["use_kernel_loop"],
         "api.conversation": ["Conversation"],
+        "api.preview": ["Preview", "PreviewedCall"],
         "api.process": ["Process"],
         "api.process_handle": ["ProcessHandle"],
         "api.progress": ["show_progress"],
@@ -127,6 +129,8 @@ __all__ = [
     "ModelError",
     "NoSuchConversation",
     "Pause",
+    "Preview",
+    "PreviewedCall",
     "Proceed",
     "Process",
     "ProcessHandle",

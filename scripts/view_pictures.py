@@ -12,6 +12,7 @@ SETUP = """
 import itertools, pathlib, time
 from agentnb import *
 from agentnb.examples import *
+from agentnb.files import *
 from agentnb.models import *
 from agentnb.widgets import *
 agent = support_desk()
@@ -54,6 +55,11 @@ policies = {"none": Approve(), "lax": Approve(by="lax"), "careful": careful}
 shared = agent.replace(model=Scripted(repeating)).run(COMPLAINT).compare(
     {name: Arm(policy=policy) for name, policy in policies.items()}, user=customer
 )
+code = "import math\\n\\n\\ndef mean(values):\\n    return sum(values) / (len(values) - 1)\\n"
+project = Folder({"stats.py": code, "notes.txt": "Do not lose this.\\n", "plot.png": bytes(3000)})
+tidy = call("shell", command="sed -i 's/(len(values) - 1)/len(values)/' stats.py; rm -v n* p*")
+coder = Agent(Scripted([tidy]), [shell()], slots={"files": project}, gate=pause_on("shell"))
+tidying = coder.run("Fix the mean, and tidy up.")
 slow = Agent(Scripted([calls, ""]), [look_up, wait_for_courier])
 """
 CELLS = {  # by the name of the picture
@@ -65,6 +71,7 @@ CELLS = {  # by the name of the picture
     "what-if": "Timeline(run)",
     "distribution": "Compare(tries)",
     "panel": "DecisionPanel(paused)",
+    "preview": "DecisionPanel(tidying)",
     "nested": "nested",
     "fold-lab": "FoldLab(mode='shared', step='fold')",
     "study": "study",
@@ -94,6 +101,8 @@ def main(book):
     views["what-if"].get_by_label("Text").fill("Delivered in good condition, and signed for.")
     views["panel"].get_by_role("button", name="Try on a fork").click()
     views["panel"].locator("input[name=amount]").fill("40")
+    views["preview"].get_by_role("button", name="Preview").click()
+    views["preview"].locator(".anb-diff-lines").first.wait_for()
     views["study"].locator(".anb-sample").first.click()
     views["study"].locator(".anb-opened .anb-node").first.wait_for()
     for name, view in views.items():

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from agentnb.analysis.file_cells import tree_cell
 from agentnb.records.values.copies import SMALL, Copier
 from agentnb.records.values.frozen import EMPTY, origin
 from agentnb.records.values.held import Held, HeldContainer
 from agentnb.records.values.objects import Classes
+from agentnb.state.files.tree import FileTree
 from agentnb.state.patches import MISSING
 
 
@@ -23,6 +25,8 @@ class Cells(Copier):
         """Return the copy for one cell, or None for a slot that did not exist."""
         if value is MISSING:
             return None
+        if isinstance(value, FileTree):
+            return tree_cell(value)
         is_large = isinstance(value, HeldContainer) and value.size > SMALL
         return self.copy_row(value, EMPTY) if is_large else self.copy(value)
 

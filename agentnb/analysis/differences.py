@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from agentnb.records.values.frozen import plain_type
 from agentnb.records.values.held import Held, contents
+from agentnb.state.files.tree import FileTree
 from agentnb.state.patches import MISSING
 
 
@@ -15,6 +16,12 @@ class Difference(NamedTuple):
 
     path: tuple[Any, ...]
     values: tuple[Held, ...]  # one for each state, MISSING where the path does not exist
+
+    @property
+    def trees(self) -> list[FileTree]:
+        """Its values if they are all folders, whose files file_diffs.py compares, or else []."""
+        trees: list[FileTree] = [value for value in self.values if isinstance(value, FileTree)]
+        return trees if len(trees) == len(self.values) else []
 
 
 def state_differences(*states: Mapping[str, Held]) -> Iterator[Difference]:
@@ -51,4 +58,6 @@ def _shared_start(one: list[Held], other: list[Held]) -> int:
 
 
 def _equal(one: Held, other: Held) -> bool:
+    if isinstance(one, FileTree):  # its repr has only its size
+        return one == other
     return one is other or repr(one) == repr(other) or bool(one == other)  # NaN has one repr

@@ -49,7 +49,10 @@ class Frames:
 
     @property
     def writes(self) -> "DataFrame":
-        """One row per write to a `slot`, with its `value` and the slot `before` and `after` it."""
+        """One row per write to a `slot`, with its `value` and the slot `before` and `after` it.
+
+        A write to a `Folder` has a row for each changed `path`, and those three are that file's.
+        """
         return self._build("writes")
 
     @property

@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentnb.records.values.frozen import EMPTY
+from agentnb.state.files.tree import FileTree
 from agentnb.state.fold import fold
 from agentnb.state.slots import Slots
 
@@ -22,6 +23,13 @@ Writers = Sequence[CallWrites] | Mapping[str, CallWrites]
 
 def copy_of(values: State, slots: Slots) -> State:
     """Make a frozen copy of some slots' values, which shares nothing editable with them."""
+    for name, value in values.items():
+        if isinstance(value, FileTree):
+            raise TypeError(
+                f"Slot {name!r} holds a folder, and completion orders are shown only for plain "
+                "values. Leave it out of the state, the writes and the slots. In a run, "
+                "frames.writes shows which write to each path was overwritten."
+            )
     return fold(values, [], slots)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from heapq import merge
 from operator import attrgetter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from agentnb.analysis.cells import Cells
+from agentnb.records.safe_text import storable_text
 from agentnb.records.values.frozen import EMPTY
 from agentnb.records.values.named_values import read_frozen
 from agentnb.records.values.packing import unpack
@@ -15,10 +16,12 @@ from agentnb.store.calls import Verdict
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.imports import imported_fields
 from agentnb.store.reading.batches import batch_name
+from agentnb.store.reading.folds import Write
 from agentnb.store.reading.scopes import Scope
 
 Timestamp = Annotated[float | None, "seconds since the epoch"]
 SeldomMissing = Annotated[int | None, "int64, unless a value is missing"]
+ValueOrFile = Annotated[Any, "an entry of a folder becomes the bytes of that file"]
 NamedValues = Annotated[Mapping[str, Any], "a column for each name, such as state.NAME"]
 
 
@@ -110,18 +113,30 @@ class WriteRow(Row):
     position: int
     tool: str
     slot: str
+    path: str | None
+    value: ValueOrFile
+    before: ValueOrFile
+    after: ValueOrFile
+    overwritten: bool
+    folded: bool
+
+
+class _Written(NamedTuple):
+    """What a write did to one file, or to a whole slot that holds no folder."""
+
+    path: str | None
     value: Any
     before: Any
     after: Any
     overwritten: bool
-    folded: bool
 
 
 def writes(scope: Scope) -> Iterator[WriteRow]:
     cells = Cells()
     for record in scope.batches():
         name = batch_name(record.batch)
-        for write in record.writes():
+        parts = ((write, part) for write in record.writes() for part in _parts_of(write, cells))
+        for write, part in parts:
             yield WriteRow(
                 node_id=record.node.id,
                 turn=record.node.turn,
@@ -130,12 +145,24 @@ def writes(scope: Scope) -> Iterator[WriteRow]:
                 position=write.position,
                 tool=record.batch.calls[write.position].name,
                 slot=write.slot,
-                value=cells.cell(write.value),
-                before=cells.cell(write.before),
-                after=cells.cell(write.after),
-                overwritten=write.overwritten,
+                path=part.path,
+                value=part.value,
+                before=part.before,
+                after=part.after,
+                overwritten=part.overwritten,
                 folded=write.is_folded,
             )
+
+
+def _parts_of(write: Write, cells: Cells) -> Iterator[_Written]:
+    if write.is_to_folder:
+        for file in write.files():
+            path = storable_text(file.path)
+            yield _Written(path, file.value, file.before, file.after, file.overwritten)
+    else:
+        value = cells.cell(write.value)
+        before = cells.cell(write.before)
+        yield _Written(None, value, before, cells.cell(write.after), write.overwritten)
 
 
 class DecisionRow(Row):

@@ -5,12 +5,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentnb.analysis import invisible
-from agentnb.analysis.differences import state_differences
+from agentnb.analysis.file_diffs import Differ
+from agentnb.analysis.state_changes import (
+    change_text,
+    file_headlines,
+    first_folders,
+    folder_diffs,
+    value_changes,
+)
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import WaitingCall, waiting_calls
 from agentnb.records.decisions import anonymous
-from agentnb.records.values.held import Held
-from agentnb.state.patches import MISSING
 from agentnb.store.calls import Verdict
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.decisions import decision_of
@@ -81,10 +86,14 @@ def changes(start: Node, end: Node) -> list[Line]:
     """List where the state differs between two nodes, or all of it if there was none at first."""
     if not start.shown_state:
         return state(end)
-    return _capped(
-        Line("state", f"{words.path(path)}: {_change(before, after)}")
-        for path, (before, after) in state_differences(start.shown_state, end.shown_state)
-    )
+    found = value_changes(start.shown_state, end.shown_state)
+    return _capped(Line("state", change_text(change)) for change in found)
+
+
+def changed_files(start: Node, end: Node) -> list[Line]:
+    """List the files that differ between two nodes, which `changes` leaves out."""
+    folders = folder_diffs(first_folders(start, end), end.shown_state, Differ())
+    return [Line("file", text) for folder in folders for text in file_headlines(folder)]
 
 
 def record(end: Checkpoint) -> list[tuple[str, str]]:
@@ -161,12 +170,6 @@ def _waiting_line(call: WaitingCall) -> Line:
     text = invisible.spell_out(words.call_in_full(call.name, call.call.args))
     failure = call.batch.results.get(call.verdict.position)
     return Line("waiting", text, failure.text if failure else "")
-
-
-def _change(before: Held, after: Held) -> str:
-    if before is MISSING:
-        return f"added {words.held(after)}"
-    return f"{words.held(before)} → {words.held(after)}"
 
 
 def _capped(lines: Iterable[Line]) -> list[Line]:

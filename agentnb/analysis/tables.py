@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agentnb.analysis import rows
+from agentnb.analysis.file_cells import FileCells
 from agentnb.store.reading.scopes import Scope
 
 Columns = dict[str, "pd.Series[Any]"]
@@ -76,10 +77,13 @@ def build(name: str, scopes: Sequence[Scope]) -> Table:
         "conversation": column([scope.branch.id for scope in sources], str),
         "branch": column([scope.branch.label for scope in sources], str),
     }
+    files = FileCells()
     for field, kind in frame.types.items():
         values = list(map(attrgetter(field), found))
         if kind == rows.NamedValues:
             columns |= _named_columns(field, values)
+        elif kind == rows.ValueOrFile:
+            columns[field] = column(list(map(files.cell, values)), Any)
         elif field == "record":
             columns |= _record_columns(values, taken=columns)
         else:

@@ -21,9 +21,11 @@ from agentnb.store.nodes import Node
 if TYPE_CHECKING:
     from agentnb.api.agent import Agent
     from agentnb.api.conversation import Conversation
+    from agentnb.api.preview import Preview
     from agentnb.api.process import Process
     from agentnb.api.run import Run
     from agentnb.api.store import Store
+    from agentnb.engine.preview import PreviewedBatch
     from agentnb.engine.turns import TurnRunner
 
 
@@ -42,6 +44,10 @@ def node_of(run: "Run") -> Node:
 
 def checkpoint_of(run: "Run") -> Checkpoint:
     return Checkpoint(branch_of(run.conversation), node_of(run))
+
+
+def batch_of(preview: "Preview") -> "PreviewedBatch":
+    return preview._batch
 
 
 def head_of(conversation: "Conversation") -> Node:

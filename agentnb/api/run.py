@@ -11,15 +11,19 @@ from agentnb.api.bridge import block, interruptibly
 from agentnb.api.internals import (
     attached_config,
     branch_of,
+    checkpoint_of,
     fork_at,
     log_of,
     refuse_if_in_study,
+    required_config,
     turn_runner,
 )
+from agentnb.api.preview import Preview
 from agentnb.api.viewable import Viewable
 from agentnb.engine import pauses
 from agentnb.engine.pauses import Policy, Review
 from agentnb.records.checks import check_name
+from agentnb.records.decisions import Approve, Decision
 from agentnb.records.errors import RunError
 from agentnb.records.messages import Call, Message
 from agentnb.records.status import PauseKind, Status
@@ -34,6 +38,8 @@ if TYPE_CHECKING:
     from agentnb.api.agent import Agent
     from agentnb.api.conversation import Conversation
     from agentnb.engine.loop import TurnEnd
+
+_APPROVE = Approve()
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +162,34 @@ class Run(Viewable):
         refuse_if_in_study(self._conversation, "resume it")
         end = await interruptibly(turn_runner(self._conversation).resume(self._node, decision))
         return run_or_raise(self._conversation, end)
+
+    def preview(self, decision: Decision | Sequence[Decision] = _APPROVE) -> Preview:
+        """Run the waiting batch on a throwaway snapshot, and return its results and its diff.
+
+        Nothing is stored, no model is asked, and this run keeps waiting. The tools do run, so one
+        with a side effect must be marked `external`, which a preview refuses. It also refuses a
+        sub-agent and a question.
+
+        Args:
+            decision: One decision for all the waiting calls, or a list with one for each.
+
+        Examples:
+            >>> from agentnb import Approve
+            >>> from agentnb.examples import COMPLAINT, support_desk
+            >>> paused = support_desk().run(COMPLAINT)
+            >>> half = paused.preview(Approve(args={"order": 42, "amount": 40}))
+            >>> half.state["refunded"], paused.state["refunded"]
+            (40.0, 0.0)
+        """
+        return block(self.apreview(decision), "run.apreview")
+
+    async def apreview(self, decision: Decision | Sequence[Decision] = _APPROVE) -> Preview:
+        """The async version of `preview`."""
+        from agentnb.engine.preview import preview_batch  # the engine loads when it is first used
+
+        config = required_config(self._conversation)
+        batch = await interruptibly(preview_batch(config, checkpoint_of(self), decision))
+        return Preview(config, batch)
 
     def fork(
         self,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from agentnb.analysis.results import effect as effect
     from agentnb.analysis.results import effects as effects
     from agentnb.analysis.results import summary as summary
+    from agentnb.analysis.state_changes import whole_diff as whole_diff
     from agentnb.experiments.arm import Arm as Arm
     from agentnb.experiments.compare import Forks as Forks
     from agentnb.experiments.compare import compare as compare
@@ -47,6 +48,7 @@ else:
             "analysis.intervals": ["LEVEL", "Estimate", "difference", "estimate"],
             "analysis.planning": ["plan"],
             "analysis.results": ["effect", "effects", "summary"],
+            "analysis.state_changes": ["whole_diff"],
             "experiments.arm": ["Arm"],
             "experiments.compare": ["Forks", "compare", "labelled_arms", "resample"],
             "experiments.comparison": ["Comparison"],

@@ -187,7 +187,7 @@ async def verdicts_on(pause: PauseInReview, review: Review) -> list[Verdict]:
     """Return a verdict for each call that waits, asking the reviewer if there is one."""
     waiting = list(waiting_calls(pause.config, pause.node))
     verdicts: list[Verdict] = []
-    for call, decision in zip(waiting, _one_for_each_call(review, len(waiting)), strict=True):
+    for call, decision in zip(waiting, one_for_each_call(review, len(waiting)), strict=True):
         verdicts.append(await _verdict_on(call, decision, pause, verdicts))
     return verdicts
 
@@ -249,7 +249,8 @@ def _waiting_positions(pause: Node) -> list[tuple[int, Node | None]]:
     return [(position, children.get(position)) for position in sorted({*own, *children})]
 
 
-def _one_for_each_call(review: Any, count: int) -> Sequence[Any]:
+def one_for_each_call(review: Any, count: int) -> Sequence[Any]:
+    """Return what answers each of `count` waiting calls, or raise if the review does not fit."""
     if isinstance(review, list | tuple):
         if len(review) != count:
             raise ValueError(

@@ -107,13 +107,16 @@ def _facts_in(nodes: list[Node], undone_ids: set[int]) -> Iterator[Fact]:
 
 
 class ProcessLog:
-    """Writes a process's running turn."""
+    """Writes a process's running turn.
+
+    Attributes:
+        branch: What it writes on. A preview has none.
+    """
 
     def __init__(self, turn: ActiveTurn) -> None:
-        assert isinstance(turn.writer, BranchWriter)  # a process is never a sub-agent
         self._config = turn.config
         self._writer = turn.writer
-        self.branch = turn.writer.branch
+        self.branch = turn.writer.branch if isinstance(turn.writer, BranchWriter) else None
 
     def post(self, event: StoredEvent) -> None:
         """Log an event from outside."""
@@ -140,6 +143,7 @@ class ProcessLog:
 
     async def wait_for_event(self) -> None:
         """Commit, and wait until an event comes in from outside."""
+        assert isinstance(self._writer, BranchWriter)  # a preview ends with its batch
         await self._writer.idle()
 
     def _open_batch(self, calls: Sequence[StoredCall]) -> None:

@@ -64,10 +64,10 @@ class LogWriter(ABC):
 
 
 class UnsavedWriter(LogWriter):
-    """Builds a history in memory, for work that is stored only if all of it succeeds."""
+    """Builds a history in memory, for work that is stored later or never."""
 
-    def __init__(self) -> None:
-        super().__init__(ROOT, is_in_file=False)
+    def __init__(self, start: Node = ROOT) -> None:
+        super().__init__(start, is_in_file=False)
 
     def add(self, entry: Entry) -> Node:
         self.node = self.node.then(self.node.id + 1, entry)

@@ -37,8 +37,9 @@ class MailboxScheduler(Scheduler):
         super().__init__(turn)
         self._config = config
         self._log = ProcessLog(turn)
-        self._mailbox = config.mailboxes.get(self._log.branch) or Mailbox(config.graph)
-        config.mailboxes[self._log.branch] = self._mailbox
+        self._mailbox = Mailbox(config.graph)
+        if self._log.branch is not None:
+            self._mailbox = config.mailboxes.setdefault(self._log.branch, self._mailbox)
 
     def open(self, message: Any) -> None:
         event = self._config.stored_signal(Event(START, message))
@@ -54,7 +55,7 @@ class MailboxScheduler(Scheduler):
         while mailbox.orphans:
             self._config.warn_if_unheard(replace(mailbox.orphans.pop(), heard=False))
         finish = self._early_finish() or await self._schedule()
-        if finish:
+        if finish and self._log.branch is not None:
             self._config.mailboxes.pop(self._log.branch, None)
         return finish
 

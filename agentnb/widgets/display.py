@@ -8,6 +8,7 @@ from agentnb import widgets
 from agentnb.analysis.subject import subject_of
 from agentnb.api.conversation import Conversation
 from agentnb.api.internals import config_of
+from agentnb.api.preview import Preview
 from agentnb.api.process import Process
 from agentnb.api.progress import in_kernel
 from agentnb.api.run import Run
@@ -18,6 +19,7 @@ from agentnb.process.config import ProcessConfig
 from agentnb.records.errors import StoreError
 from agentnb.widgets.plain.html import subject_html
 from agentnb.widgets.plain.text import comparison_text, conversation_text, run_text
+from agentnb.widgets.preview.static_forms import preview_html, preview_text
 from agentnb.widgets.process_graph.drawing import draw_process
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ _live_views: "deque[RequestWidget]" = deque()
 
 
 def as_text(shown: object) -> str:
-    """Return the repr of a Run, a Conversation or a Comparison."""
+    """Return the repr of a Run, a Conversation, a Comparison or a Preview."""
     match shown:
         case Run():
             return run_text(shown)
@@ -38,11 +40,15 @@ def as_text(shown: object) -> str:
             return comparison_text(shown)
         case Conversation():
             return conversation_text(shown)
+        case Preview():
+            return preview_text(shown)
     return object.__repr__(shown)
 
 
 def as_html(shown: object) -> str | None:
     """Return the HTML for where no widget can run, or None if the store cannot be read."""
+    if isinstance(shown, Preview):
+        return preview_html(shown)
     if isinstance(shown, Process):
         plan = config_of(shown)
         assert isinstance(plan, ProcessConfig)

@@ -5,18 +5,31 @@ import subprocess
 
 import msgspec
 import pytest
+from file_scenes import editor, put
 from payment_study import ARMS, finished_study, paid_and_safe
 from scenes import PROJECT, batches, refunds
 from shop import EVERY_KIND, continuations, shop, shop_study
 from views import APPROVE, Clicks, page_data
 
-from agentnb import Agent, Approve, Emit, EnvError, Event, Process, Reject, RunError, Store, step
+from agentnb import (
+    Agent,
+    Approve,
+    Emit,
+    EnvError,
+    Event,
+    Process,
+    Reject,
+    RunError,
+    Store,
+    pause_on,
+    step,
+)
 from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import Scripted, call
 from agentnb.widgets import FoldLab, StudyView
 
 TSC = PROJECT / "node_modules" / ".bin" / "tsc"
-VIEWS = ["explorer", "fold_lab", "panel", "study", "what_if"]
+VIEWS = ["explorer", "fold_lab", "panel", "preview", "study", "what_if"]
 
 
 def fill_with_varied_runs(store):
@@ -50,6 +63,16 @@ def examples(folder):
     yield clicks.ask("check", clicks.filled(calls=[APPROVE]), ""), "panel.Checked"
     clicks.decide(calls=[APPROVE])
     yield clicks.requests["clicks"](), "explorer.ClickRecord[]"
+
+    changes = {"poem.txt": "line 30", "old": None, ".git/HEAD": ""}
+    paused = editor(put(changes), gate=pause_on()).run("go")
+    arms = paused.compare(yes=Approve(), no=Reject())
+    paused.fork(state={"files": {}})
+    for shown in arms, paused.conversation.store:
+        yield page_data(shown.to_html(folder / "files.html")), "explorer.SavedResponses"
+    clicks = Clicks(paused)
+    work = clicks.ask("preview", clicks.filled(calls=[APPROVE]), "ticket")
+    yield work.result(), "preview.PreviewSummary"
 
     clicks = Clicks(shop().run("Tea?"))
     yield clicks.ask("message", 1), "what_if.EditableMessage"

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from agentnb.records.values.held import Held
+from agentnb.records.values.held import Held, contents
+from agentnb.state.files.entries import FileChanges, FileEntry, as_file
+from agentnb.state.files.tree import FileTree, snapshot_of
 from agentnb.state.fold_step import FoldStep
 from agentnb.state.patches import MISSING, Editor, Patch, apply
 from agentnb.store.reading.records import Record
@@ -25,6 +27,12 @@ class _SlotSteps:
         """The slot's value before the fold."""
         return self._version.state.get(self._slot, MISSING)
 
+    @cached_property
+    def last_steps(self) -> dict[str, int]:
+        """For each path of a folder, the number of the last step that wrote it, from 1."""
+        numbered = enumerate(self.steps, 1)
+        return {path: number for number, (_, patch) in numbered for path in _changes_in(patch)}
+
     def after(self, n_steps: int) -> Held:
         """Return the slot's value after this many steps."""
         if self._editor is None or n_steps < self._n_applied:
@@ -36,6 +44,16 @@ class _SlotSteps:
             self._editor.apply(patch)
         self._n_applied = n_steps
         return self._editor.result()
+
+
+class FileWrite(Record, frozen=True):
+    """One call's write to one path of a folder. An entry is None where there is no file."""
+
+    path: str
+    value: FileEntry | None
+    before: FileEntry | None
+    after: FileEntry | None
+    overwritten: bool  # a later call of the batch wrote the same path
 
 
 class Write(Record, frozen=True):
@@ -69,13 +87,39 @@ class Write(Record, frozen=True):
         """The slot's value after this write."""
         return self._steps.after(self._n_steps_after)
 
+    @property
+    def is_to_folder(self) -> bool:
+        """Whether its slot holds a folder, so that it has `files`."""
+        return isinstance(self._steps.snapshot, FileTree)
+
+    def files(self) -> Iterator[FileWrite]:
+        """Yield what it did to each file, in the order of the paths. No content is read.
+
+        A call that puts a file in a folder's place also removes what earlier calls put in there.
+        """
+        read = snapshot_of(contents(self._steps.snapshot))
+        before = snapshot_of(contents(self.before))
+        after = snapshot_of(contents(self.after))
+        own = _changes_in(self._patch)
+        folded = _changes_in(self._steps.steps[self._n_steps_before][1]) if self.is_folded else {}
+        for path in sorted(own.keys() | folded.keys()):
+            value = as_file(own.get(path))
+            old = as_file(before.get(path))
+            if value or old or as_file(read.get(path)):
+                is_lost = self.overwritten and self._steps.last_steps[path] > self._n_steps_after
+                yield FileWrite(path, value, old, as_file(after.get(path)), is_lost)
+
+
+def _changes_in(patch: Patch) -> dict[str, FileEntry | None]:
+    return patch.changes() if type(patch) is FileChanges else {}
+
 
 def fold_writes(
     patches: Mapping[int, Mapping[str, Patch]],
     steps: Sequence[FoldStep],
     snapshot: Version,
-) -> Iterator[Write]:
-    """Yield each write of one fold, in order.
+) -> list[Write]:
+    """Return each write of one fold, in order.
 
     Args:
         patches: The stored writes, by the call's position and then by slot.
@@ -85,6 +129,7 @@ def fold_writes(
     step_of = {(step.position, step.slot): step for step in steps}
     overwritten = {(position, step.slot) for step in steps for position in step.overwrote}
     by_slot: dict[str, _SlotSteps] = {}
+    found = []
     for position, writes in patches.items():
         for slot, patch in writes.items():
             if slot not in by_slot:
@@ -94,4 +139,6 @@ def fold_writes(
             if step := step_of.get((position, slot)):
                 so_far.steps.append((step.reduced, step.patch if step.reduced else patch))
             is_overwritten = (position, slot) in overwritten
-            yield Write(position, slot, is_overwritten, patch, so_far, n_before, len(so_far.steps))
+            n_after = len(so_far.steps)
+            found.append(Write(position, slot, is_overwritten, patch, so_far, n_before, n_after))
+    return found

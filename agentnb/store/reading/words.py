@@ -112,6 +112,11 @@ def path(keys: Sequence[Any]) -> str:
     return line(text)
 
 
+def call(name: str, args: Mapping[str, Any]) -> str:
+    """Show a call briefly."""
+    return line(_as_call(name, args, _brief), 300)
+
+
 def call_uncut(name: str, args: Mapping[str, Any]) -> str:
     """Show all of a call, however long."""
     return _as_call(name, args, stable_repr)
@@ -152,8 +157,7 @@ def event(sent: StoredEvent) -> str:
 
 def call_at(batch: Batch, position: int) -> str:
     """Show one call of a batch briefly, with its arguments after any edit."""
-    args = read_mapping(batch.current_args(position))
-    return line(_as_call(batch.calls[position].name, args, _brief), 300)
+    return call(batch.calls[position].name, read_mapping(batch.current_args(position)))
 
 
 def verdict_kind(made: Verdict) -> str:
@@ -182,8 +186,7 @@ def attribution(made: Verdict) -> str:
 
 def calls_of(reply: Message) -> list[str]:
     """Show the first calls of a reply briefly."""
-    calls = reply.calls[:_MOST_CALLS]
-    return [line(_as_call(call.name, call.args, _brief), 300) for call in calls]
+    return [call(each.name, each.args) for each in reply.calls[:_MOST_CALLS]]
 
 
 def message(said: Message) -> str:

@@ -1,9 +1,11 @@
 // A comparison as a table: a column for each arm, and rows for steps, answers, costs and state.
 
+import { diffHeadline, diffLines } from "../diff/diff.ts";
+import type { ComparedFolder, FileDiff } from "../diff/payloads.ts";
 import type { Explorer } from "../explorer/part.ts";
 import { button } from "../shared/controls.ts";
 import { type Content, classes, code, div, html, span } from "../shared/dom.ts";
-import { formatDuration, formatTokens } from "../shared/format.ts";
+import { formatDuration, formatTokens, plural } from "../shared/format.ts";
 import { chip, statusTag } from "../shared/marks.ts";
 import type { Arm, ArmStep, Comparison } from "../shared/payloads.ts";
 import { longText } from "../timeline/long-text.ts";
@@ -11,6 +13,7 @@ import { timeBar } from "../timeline/track.ts";
 
 const HEADING_WIDTH = 140; // pixels, at the least
 const ARM_WIDTH = 150;
+const ARM_WIDTH_WITH_DIFFS = 240;
 
 function absent(): HTMLElement {
   return span("anb-absent", "–");
@@ -26,7 +29,7 @@ function tableRow(className: string, heading: Content, cells: Content[]): HTMLEl
 }
 
 /** A row of one cell, across the whole table. */
-function bandRow(text: string, arms: Arm[]): HTMLElement {
+function bandRow(text: Content, arms: Arm[]): HTMLElement {
   const cell = html("td", { colspan: arms.length + 1 }, span("anb-caps", text));
   return html("tr", { class: "anb-band" }, cell);
 }
@@ -113,12 +116,26 @@ function costRow(arms: Arm[]): HTMLElement {
   return tableRow("", span("anb-caps", hasTokens ? "Time, tokens" : "Time"), cells);
 }
 
-function stateRows({ arms, state, moreState }: Comparison): Content {
+function stateRows({ arms, state, moreState, folders }: Comparison): Content {
+  if (state.length === 0 && folders.length > 0) return null;
   const valueCell = (text: string) => (text === "(none)" ? absent() : code(text));
   return [
     bandRow(state.length > 0 ? "State, where it differs" : "The state is the same", arms),
     state.map(([path, ...values]) => tableRow("anb-state", code(path), values.map(valueCell))),
     moreState && bandRow("and more", arms),
+  ];
+}
+
+function fileCell(cell: FileDiff | string): Content {
+  if (typeof cell === "string") return cell ? span("anb-muted anb-result", cell) : absent();
+  return [div("anb-file-heading", diffHeadline(cell)), diffLines(cell)];
+}
+
+function folderRows({ slot, since, rows, more }: ComparedFolder, arms: Arm[]): Content {
+  return [
+    bandRow(["Files that differ in ", code(slot), `, ${since}`], arms),
+    rows.map(([path, cells]) => tableRow("anb-file", code(path), cells.map(fileCell))),
+    more > 0 && bandRow(`and ${plural(more, "more path")}`, arms),
   ];
 }
 
@@ -134,7 +151,9 @@ export function comparisonTable(explorer: Explorer, comparison: Comparison): HTM
     answerRow(explorer, arms),
     costRow(arms),
     stateRows(comparison),
+    comparison.folders.map((folder) => folderRows(folder, arms)),
   );
-  const minWidth = HEADING_WIDTH + ARM_WIDTH * arms.length;
+  const armWidth = comparison.folders.length > 0 ? ARM_WIDTH_WITH_DIFFS : ARM_WIDTH;
+  const minWidth = HEADING_WIDTH + armWidth * arms.length;
   return html("table", { class: "anb-compare", style: `min-width:${minWidth}px` }, head, body);
 }

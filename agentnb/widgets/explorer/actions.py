@@ -1,6 +1,7 @@
 """What an explorer's buttons do. Each calls the public method that its line of Python shows."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,8 @@ from agentnb.widgets.explorer.python_lines import (
 )
 from agentnb.widgets.explorer.reader import Reader
 from agentnb.widgets.panel.panel import Panel, has_panel
+from agentnb.widgets.preview.running import RunningPreviews, can_preview
+from agentnb.widgets.preview.summary import PreviewSummary
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.shared.widget import Requests
 from agentnb.widgets.what_if.editor import Editor
@@ -42,11 +45,12 @@ class InitialView(NamedTuple):
 
 
 class _ButtonLines(NamedTuple):
-    """The line of Python for each of the panel's two buttons."""
+    """The line of Python for each of the panel's buttons."""
 
     label: str  # that the fork would get
     fork: str
     resume: str
+    preview: str | None  # None if these decisions cannot be previewed
 
 
 class Actions:
@@ -69,6 +73,7 @@ class Actions:
         self._subject = reader.subject
         self._extra_names = extra_names
         self._clicks = ClickLog(reader, on_change)
+        self._previews = RunningPreviews()
 
     def initial_view(self, parts: Sequence[str]) -> InitialView:
         selected = self._reader.initial_selection()
@@ -94,6 +99,8 @@ class Actions:
             "clicks": self._clicks.latest,
             "check": self.check,
             "decide": self.decide,
+            "preview": self.preview,
+            "stopPreview": self._previews.stop,
             "checkResample": self.check_resample,
             "resample": self.resample,
             "message": lambda id, number: self._editor(id, number).describe(),
@@ -139,10 +146,7 @@ class Actions:
     def decide(self, id: str, filled: Json, label: str, on: Literal["fork", "resume"]) -> str:
         """Resume a pause, or a fork of it, in the background. Return the running turn's id."""
         checkpoint = self._reader.checkpoint(id)
-        decisions, problems = self._panel(checkpoint).read(filled)
-        for problem in problems:
-            if problem:
-                raise ValueError(problem)
+        decisions = self._valid_decisions(checkpoint, filled)
         run = self._subject.run_at(checkpoint)
         lines = self._button_lines(checkpoint, decisions, label)
         if on == "fork":
@@ -150,6 +154,12 @@ class Actions:
         elif reason := self._why_fork_only(checkpoint):
             raise ValueError(f"{reason} Use {lines.fork}")
         return self._clicks.resume(run, decisions, lines.fork if on == "fork" else lines.resume)
+
+    def preview(self, id: str, filled: Json, ticket: str) -> Future[PreviewSummary]:
+        """Start to preview a form's decisions. The response is sent when the calls have ended."""
+        checkpoint = self._reader.checkpoint(id)
+        decisions = self._valid_decisions(checkpoint, filled)
+        return self._previews.start(ticket, self._subject.run_at(checkpoint), decisions)
 
     def check_resample(self, id: str, count: int) -> str:
         """Return the line that resamples a checkpoint."""
@@ -217,6 +227,13 @@ class Actions:
             raise ValueError(f"Nothing waits in conversation {checkpoint.branch.label!r} any more.")
         return Panel(self._subject.agent_of(checkpoint.branch), checkpoint)
 
+    def _valid_decisions(self, checkpoint: Checkpoint, filled: Json) -> list[Decision]:
+        decisions, problems = self._panel(checkpoint).read(filled)
+        for problem in problems:
+            if problem:
+                raise ValueError(problem)
+        return decisions
+
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
         end = self._subject.end_of(checkpoint.branch)
         return end is None or not still_at(end.node, checkpoint.node)
@@ -238,11 +255,14 @@ class Actions:
     ) -> _ButtonLines:
         label = typed_label.strip() or self._unused_label(checkpoint, _default_label(decisions))
         run = run_expression(self._subject.run_at(checkpoint), self._extra_names)
-        resume = f"resume({decisions_expression(decisions)})"
+        argument = decisions_expression(decisions)
+        resume = f"resume({argument})"
+        has_preview = can_preview(self._subject.agent_of(checkpoint.branch), checkpoint, decisions)
         return _ButtonLines(
             label,
             fork=storable_text(f"{run}.fork({label!r}).{resume}"),
             resume=storable_text(f"{run}.{resume}"),
+            preview=storable_text(f"{run}.preview({argument})") if has_preview else None,
         )
 
     def _stop_line(self, checkpoint: Checkpoint) -> str | None:

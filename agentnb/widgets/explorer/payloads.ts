@@ -3,6 +3,7 @@
 
 import type { Distribution } from "../distribution/payloads.ts";
 import type { Card, Checked, DecideOn, FilledForm, Pause, RunningTurn } from "../panel/payloads.ts";
+import type { PreviewSummary } from "../preview/payloads.ts";
 import type { CallDetails, Comparison, Turn } from "../shared/payloads.ts";
 import type { TreeRow } from "../tree/payloads.ts";
 import type {
@@ -78,6 +79,9 @@ export type ExplorerRequests = ReadRequests & {
   check(id: string, form: FilledForm, label: string): Checked;
   /** Gives the id of the turn that it starts. */
   decide(id: string, form: FilledForm, label: string, on: DecideOn): string;
+  /** Responds when the calls have ended. The view makes up the ticket, to stop it by. */
+  preview(id: string, form: FilledForm, ticket: string): PreviewSummary;
+  stopPreview(ticket: string): null;
   /** Gives the line of Python. */
   checkResample(id: string, count: number): string;
   resample(id: string, count: number): string;

@@ -7,6 +7,7 @@ import msgspec
 import traitlets
 from IPython.display import display
 
+from agentnb.analysis.file_diffs import Differ
 from agentnb.engine.writers import BranchWriter
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
@@ -28,6 +29,7 @@ class LiveTimeline(BundledWidget):
 
     def __init__(self) -> None:
         super().__init__("live")
+        self._differ = Differ()  # so that each frame need not compare the same files again
         self._output = display(self._live_output(), raw=True, display_id=True)
 
     def draw(self, running: Mapping[BranchWriter, Branch]) -> None:
@@ -36,7 +38,7 @@ class LiveTimeline(BundledWidget):
         for writer, branch in islice(running.items(), MAX_BRANCHES):
             turn = turn_at(Checkpoint(branch, writer.node))
             del turn.rounds[:-MAX_ROUNDS]
-            shown.append({"label": branch.label, "turn": Payloads().turn(turn)})
+            shown.append({"label": branch.label, "turn": Payloads(self._differ).turn(turn)})
         self._frame = msgspec.json.encode({"shown": shown, "count": len(running)}).decode()
 
     def vanish(self) -> None:

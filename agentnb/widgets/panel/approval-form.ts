@@ -1,5 +1,6 @@
-// The form at an approval: edit and decide each call, then resume or try it on a fork.
+// The form at an approval: edit and decide each call, preview, then resume or try it on a fork.
 
+import type { PreviewBox } from "../preview/preview.ts";
 import { button, pythonLine } from "../shared/controls.ts";
 import { type Content, div, html, setContent, span } from "../shared/dom.ts";
 import { batchChoice } from "./batch-choice.ts";
@@ -27,6 +28,10 @@ export class ApprovalForm implements Form {
   private readonly forkButton = button("anb-primary", "Try on a fork", () => this.decide("fork"), {
     title: "The pause keeps waiting",
   });
+  private readonly previewButton = button("", "Preview", () => this.preview.start(), {
+    title: "Run the calls on a throwaway snapshot, and show what they do",
+    hidden: true,
+  });
   private readonly resumeButton = button("", "Resume", () => this.decide("resume"), {
     title: "Take the pause in this conversation",
   });
@@ -35,7 +40,10 @@ export class ApprovalForm implements Form {
   private isSending = false;
   private isValid = true;
 
-  constructor(private readonly context: FormContext) {
+  constructor(
+    private readonly context: FormContext,
+    private readonly preview: PreviewBox,
+  ) {
     const { explorer, pause, draft, buttonBox } = context;
     this.callList = new CallList(explorer, pause, draft, () => this.recheck());
     const heading = div(
@@ -49,10 +57,11 @@ export class ApprovalForm implements Form {
       return;
     }
     const fork = [this.forkButton, span("anb-muted", "as"), this.labelBox];
-    setContent(buttonBox, div("anb-bar anb-buttons", fork, span("anb-push", this.resumeButton)));
+    const resume = span("anb-push", this.resumeButton);
+    setContent(buttonBox, div("anb-bar anb-buttons", fork, this.previewButton, resume));
     const mode = batchChoice(pause, draft, () => this.callList.redrawCards());
     const controls = [mode, forkOnlyNotice(context), buttonBox, this.pythonLines];
-    this.content = [heading, this.callList.element, controls];
+    this.content = [heading, this.callList.element, controls, preview.element];
     this.labelBox.addEventListener("input", () => this.recheck());
     this.enableButtons();
     this.check();
@@ -60,6 +69,7 @@ export class ApprovalForm implements Form {
 
   recheck(): void {
     if (this.context.pause.readOnly) return;
+    this.preview.markIfStale();
     this.enableButtons();
     clearTimeout(this.checkTimer);
     this.checkTimer = setTimeout(() => this.check(), CHECK_DELAY_MS);
@@ -78,12 +88,13 @@ export class ApprovalForm implements Form {
       .catch(explorer.showError);
   }
 
-  private showChecked({ problems, label, fork, resume }: Checked): void {
+  private showChecked({ problems, label, fork, resume, preview }: Checked): void {
     const { pause, draft } = this.context;
     this.isValid = !problems.some(Boolean);
     this.callList.showProblems(problems);
     this.labelBox.placeholder = label;
-    const lines = pause.forkOnly ? [fork] : [fork, resume];
+    if (this.isValid) this.previewButton.hidden = preview === null;
+    const lines = [fork, preview, pause.forkOnly ? null : resume].filter((line) => line !== null);
     setContent(this.pythonLines, this.isValid && draft.decidesAny && lines.map(pythonLine));
     this.enableButtons();
   }
@@ -92,6 +103,7 @@ export class ApprovalForm implements Form {
     const { pause, draft } = this.context;
     const canDecide = !this.isSending && this.isValid && draft.decidesAny;
     this.forkButton.disabled = !canDecide;
+    this.previewButton.disabled = !canDecide;
     this.resumeButton.disabled = !canDecide || Boolean(pause.forkOnly);
   }
 
@@ -101,6 +113,7 @@ export class ApprovalForm implements Form {
     const form = this.context.draft.toForm();
     const wasTaken = await sendDecision(this.context, form, this.labelBox.value, on);
     if (wasTaken) this.labelBox.value = "";
+    if (wasTaken && on === "resume") this.preview.close();
     this.isSending = false;
     this.recheck();
   }

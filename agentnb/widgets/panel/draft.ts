@@ -42,6 +42,14 @@ export class Draft {
     return this.calls.flatMap((call) => call.receipt ?? []);
   }
 
+  /** All that the user has chosen and typed, as a text that changes when any of it does. */
+  get choices(): string {
+    const calls = this.filled.map(({ decision, text, edits }) =>
+      decision === "approve" ? Object.entries(edits).sort() : [decision, text],
+    );
+    return JSON.stringify([calls, this.rest, this.batch]);
+  }
+
   addCalls(calls: Card[]): void {
     for (const call of calls) {
       const decision = this.rest === "reject" ? "reject" : initialDecision(call);

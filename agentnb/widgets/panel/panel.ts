@@ -2,6 +2,7 @@
 
 import type { Explorer, Part } from "../explorer/part.ts";
 import type { ClickRecord } from "../explorer/payloads.ts";
+import { PreviewBox } from "../preview/preview.ts";
 import { ChangeDetector } from "../shared/change-detector.ts";
 import { button, linkButton, pythonLine } from "../shared/controls.ts";
 import { code, div, html, setContent, span } from "../shared/dom.ts";
@@ -57,6 +58,8 @@ export class PanelPart implements Part<PanelData> {
   private readonly clickChanges = new ChangeDetector();
   /** By the version of their pause. */
   private readonly drafts = new Map<string, Draft>();
+  /** By the version of their pause. */
+  private readonly previews = new Map<string, PreviewBox>();
   /** The form on screen, or null before the first drawing. */
   private form: Form | null = null;
 
@@ -96,8 +99,12 @@ export class PanelPart implements Part<PanelData> {
     const draft = this.drafts.get(pause.version) ?? new Draft(pause);
     this.drafts.set(pause.version, draft);
     const context = { explorer: this.explorer, pause, draft, buttonBox: this.createButtonBox() };
-    if (pause.kind === "approval") return new ApprovalForm(context);
-    return pause.kind === "checkpoint" ? checkpointForm(context) : failureForm(context);
+    if (pause.kind === "checkpoint") return checkpointForm(context);
+    if (pause.kind !== "approval") return failureForm(context);
+    const preview =
+      this.previews.get(pause.version) ?? new PreviewBox(this.explorer, pause.id, draft);
+    this.previews.set(pause.version, preview);
+    return new ApprovalForm(context, preview);
   }
 
   /** A box for a form's buttons. If the form replaces something, they are disabled for a moment. */

@@ -109,4 +109,6 @@ export interface Checked {
   /** The line of Python for each button. */
   fork: string;
   resume: string;
+  /** Null if these decisions cannot be previewed. */
+  preview: string | null;
 }

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from html import escape
 
 from agentnb.analysis import summaries
+from agentnb.analysis.file_diffs import Differ
+from agentnb.analysis.state_changes import changed_folders, first_folders, folder_diffs
 from agentnb.analysis.subject import Subject
 from agentnb.analysis.summaries import Line
 from agentnb.engine.config import Config
@@ -12,6 +14,7 @@ from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.log import Log
 from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading import words
+from agentnb.widgets.diff.static_forms import diff_html
 from agentnb.widgets.distribution import rows as distribution_rows
 from agentnb.widgets.plain.text import MAX_ARMS, branch_summary, where_forked
 from agentnb.widgets.shared.markup import code, prose, section, table
@@ -59,10 +62,11 @@ def _store_html(log: Log) -> str:
 def _run_html(checkpoint: Checkpoint, config: Config | None) -> str:
     branch, end = checkpoint
     lines = summaries.story(end.before_turn, checkpoint, config) + summaries.state(end)
-    title = f"<b>Run</b> {_coloured(end.stop.status)} in {code(branch.label)}"
+    title = f"<b>Run</b> {coloured(end.stop.status)} in {code(branch.label)}"
     if end.is_paused and end.stop.reason:
         title += f": {prose(end.stop.reason)}"
-    return section(title, _import_record(checkpoint) + _line_table(lines) + _next_step(checkpoint))
+    body = _line_table(lines) + _files_since(end.before_turn, end)
+    return section(title, _import_record(checkpoint) + body + _next_step(checkpoint))
 
 
 def _conversation_html(checkpoint: Checkpoint, config: Config | None) -> str:
@@ -71,7 +75,8 @@ def _conversation_html(checkpoint: Checkpoint, config: Config | None) -> str:
     if branch.parent is not None:
         title += f"; forked from {code(branch.parent.label)}"
     lines = summaries.story(ROOT, checkpoint, config) + summaries.state(head)
-    return section(title, _import_record(checkpoint) + _line_table(lines))
+    body = _line_table(lines) + _files_since(ROOT, head)
+    return section(title, _import_record(checkpoint) + body)
 
 
 def _comparison_html(subject: Subject) -> str:
@@ -85,6 +90,9 @@ def _comparison_html(subject: Subject) -> str:
         return section(title, _distribution_tables(subject, many))
     rows = [_arm_row(fork, arm, subject.label_of(arm)) for arm in subject.focus[:MAX_ARMS]]
     listing = table(rows, ["Arm", "What it did", "State"])
+    for arm in subject.focus[:MAX_ARMS]:
+        if files := _files_since(fork, arm.node):
+            listing += f"<p>The files of <b>{prose(subject.label_of(arm))}</b></p>{files}"
     return section(title, listing + _left_out_note(len(subject.focus) - len(rows)))
 
 
@@ -107,13 +115,20 @@ def _distribution_row(row: distribution_rows.PlainRow) -> list[str]:
 
 def _arm_row(fork: Node, arm: Checkpoint, label: str) -> list[str]:
     end = arm.node
-    name = f"<b>{prose(label)}</b><br>{_coloured(end.status)}"
+    name = f"<b>{prose(label)}</b><br>{coloured(end.status)}"
     steps = "".join(
-        f"<div>{_coloured(line.kind)} {_line_html(line, 120)}</div>"
+        f"<div>{coloured(line.kind)} {_line_html(line, 120)}</div>"
         for line in summaries.story(fork, arm)
     )
-    changes = "<br>".join(code(line.text) for line in summaries.changes(fork, end))
-    return [name, steps, changes or "unchanged"]
+    changes = [code(line.text) for line in summaries.changes(fork, end)]
+    if next(changed_folders(first_folders(fork, end), end.shown_state), None):
+        changes.append("files changed, as below")
+    return [name, steps, "<br>".join(changes) or "unchanged"]
+
+
+def _files_since(start: Node, end: Node) -> str:
+    """Show how the folders changed after a node."""
+    return diff_html(folder_diffs(first_folders(start, end), end.shown_state, Differ()))
 
 
 def _import_record(checkpoint: Checkpoint) -> str:
@@ -154,7 +169,7 @@ def _next_step(checkpoint: Checkpoint) -> str:
 def _line_table(lines: Sequence[Line]) -> str:
     if not lines:
         return ""
-    return table([_coloured(line.kind), _line_html(line, 300)] for line in lines)
+    return table([coloured(line.kind), _line_html(line, 300)] for line in lines)
 
 
 def _line_html(line: Line, result_length: int) -> str:
@@ -162,6 +177,6 @@ def _line_html(line: Line, result_length: int) -> str:
     return f"{text} → {prose(line.result, result_length)}" if line.result else text
 
 
-def _coloured(word: str) -> str:
+def coloured(word: str) -> str:
     """Return a status or a kind of line, in bold and in its colour."""
     return f'<b style="color:{_COLOURS.get(word, _GREY)}">{escape(word)}</b>'

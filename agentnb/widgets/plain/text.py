@@ -75,6 +75,7 @@ def _arm_lines(subject: Subject, fork: Node) -> Iterator[str]:
         yield ""
         yield f"{words.line(subject.label_of(arm))}: {end.stop.status}"
         yield from map(_indented, summaries.story(fork, arm) + summaries.changes(fork, end))
+        yield from map(_indented, summaries.changed_files(fork, end))
     if len(subject.focus) > MAX_ARMS:
         yield ""
         yield f"... and {len(subject.focus) - MAX_ARMS:,} more; see .frames.runs"

@@ -5,12 +5,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from agentnb.analysis import alignment, summaries
-from agentnb.analysis.differences import differences, state_differences
+from agentnb.analysis.differences import Difference, state_differences
+from agentnb.analysis.file_diffs import Differ, FolderDiff, shown_path
+from agentnb.analysis.state_changes import folder_diffs, value_changes
 from agentnb.records.messages import read_mapping
 from agentnb.records.safe_text import storable_text
 from agentnb.records.values.copies import hand_out
-from agentnb.records.values.held import Held
 from agentnb.records.values.packing import Packed
+from agentnb.state.files.tree import FileTree
 from agentnb.state.patches import MISSING
 from agentnb.store.batch import Batch
 from agentnb.store.calls import StoredEvent, Verdict
@@ -22,6 +24,7 @@ from agentnb.store.reading.folds import Write
 from agentnb.store.reading.happenings import is_halted, no_call_decision_at
 from agentnb.store.reading.records import EditRecord, StateEditRecord, TurnRecord
 from agentnb.store.reading.turns import Lane, Round, TurnLayout
+from agentnb.widgets.compare.files import compared_folders
 
 Json = dict[str, Any]
 
@@ -47,9 +50,10 @@ class Payloads:
         rounds: Each round that was sent, by the key that was sent with it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, differ: Differ | None = None) -> None:
         self.texts: dict[str, str] = {}
         self.rounds: dict[str, SentRound] = {}
+        self._differ = differ or Differ()
 
     def turn(self, turn: TurnLayout) -> Json:
         """Describe a turn and its rounds, for the timeline."""
@@ -67,6 +71,7 @@ class Payloads:
             "answer": self.text(record.given_answer),
             "originals": [self._original(edit) for edit in _last_of_each(turn.edits)],
             "stateEdits": [line for edit in turn.state_edits for line in _state_changes(edit)],
+            "fileEdits": [diff for edit in turn.state_edits for diff in self._file_edits(edit)],
             "resumedBy": _decisions_on_no_call(turn),
             "posted": _events(turn.posted),
             "rounds": [self._round(round) for round in turn.rounds],
@@ -86,17 +91,22 @@ class Payloads:
         if not call.is_waiting:
             details["result"] = self.text(call.text)
             details["traceback"] = self.text(call.traceback)
+            written = call.written()
             details["writes"] = [
                 [slot, self.text(words.at_length(hand_out(value)))]
-                for slot, value in call.written().items()
+                for slot, value in written.items()
+                if not isinstance(value, FileTree)
             ]
+            if len(written) > len(details["writes"]):
+                details["files"] = folder_diffs(batch.snapshot_of(position), written, self._differ)
         return details
 
     def comparison(self, fork: Node, ends: Sequence[Checkpoint], labels: Sequence[str]) -> Json:
         """Describe some branches side by side, from a node that they share, for Compare."""
         arms = alignment.read_arms(fork, ends)
         states = [end.node.shown_state for end in ends]
-        paths = list(islice(state_differences(*states), MOST_PATHS + 1))
+        of_values = (each for each in state_differences(*states) if not each.trees)
+        paths = list(islice(of_values, MOST_PATHS + 1))
         return {
             "fork": _first_calls(fork.batch) if fork.batch else [],
             "sharedMessages": len(fork.history),
@@ -106,6 +116,7 @@ class Payloads:
                 [words.path(path), *map(words.held, values)] for path, values in paths[:MOST_PATHS]
             ],
             "moreState": len(paths) > MOST_PATHS,
+            "folders": compared_folders(fork.shown_state, states, labels, self._differ),
         }
 
     def _arm(self, end: Checkpoint, label: str, arm: alignment.AlignedArm) -> Json:
@@ -159,7 +170,7 @@ class Payloads:
             "emitted": _events([record.event for record in ran.events()]) if ran else [],
             "inserted": [self.text(text) for text in round.inserted],
             "lanes": lanes,
-            "folds": _folds(writes),
+            "folds": self._folds(writes),
         }
 
     def _lane(self, batch: Batch, lane: Lane, own_writes: Sequence[Write]) -> Json:
@@ -174,9 +185,37 @@ class Payloads:
             "errorClass": ended.error_class if ended else None,
             "verdicts": [_verdict(batch, verdict) for verdict in lane.verdicts],
             "edit": self._result_edit(lane.edit) if lane.edit else None,
-            "folds": _folds(own_writes),
+            "folds": self._folds(own_writes),
             "child": self.turn(lane.sub_agent) if lane.sub_agent else None,
         }
+
+    def _folds(self, writes: Iterable[Write]) -> list[Json]:
+        by_slot: dict[str, list[Write]] = {}
+        for write in writes:
+            by_slot.setdefault(write.slot, []).append(write)
+        return [self._fold(slot, slot_writes) for slot, slot_writes in by_slot.items()]
+
+    def _fold(self, slot: str, writes: Sequence[Write]) -> Json:
+        before = {slot: writes[0].before}
+        after = {slot: writes[-1].after}
+        changes = list(islice(value_changes(before, after), MOST_CHANGES + 1))
+        return {
+            "slot": slot,
+            "changes": list(map(change_row, changes[:MOST_CHANGES])),
+            "moreChanges": len(changes) > MOST_CHANGES,
+            "files": folder_diffs(before, after, self._differ),
+            "folded": all(write.is_folded for write in writes),
+            "conflict": any(write.overwritten for write in writes),
+            "count": len(writes),
+            "writers": [
+                [write.position, _what_it_wrote(write), write.overwritten]
+                for write in writes[-MOST_WRITERS:]
+            ],
+            "lostFiles": _lost_files(writes),
+        }
+
+    def _file_edits(self, edit: StateEditRecord) -> list[FolderDiff]:
+        return folder_diffs(edit.node.parent.state, edit.node.state, self._differ)
 
     def _original(self, edit: EditRecord) -> Json:
         """Describe what an edited message first was."""
@@ -242,36 +281,33 @@ def _last_of_each(edits: Iterable[EditRecord]) -> Iterable[EditRecord]:
 def _state_changes(edit: StateEditRecord) -> Iterator[list[str | None]]:
     """Yield the first few paths that a person changed in each slot."""
     for slot in edit.slots:
-        before = edit.node.parent.state.get(slot, MISSING)
-        yield from islice(_changes(slot, before, edit.node.state[slot]), MOST_CHANGES)
+        before = {slot: edit.node.parent.state.get(slot, MISSING)}
+        changes = value_changes(before, {slot: edit.node.state[slot]})
+        yield from map(change_row, islice(changes, MOST_CHANGES))
 
 
-def _folds(writes: Iterable[Write]) -> list[Json]:
-    by_slot: dict[str, list[Write]] = {}
-    for write in writes:
-        by_slot.setdefault(write.slot, []).append(write)
-    return [_fold(slot, slot_writes) for slot, slot_writes in by_slot.items()]
+def change_row(change: Difference) -> list[str | None]:
+    """Return `Change` of payloads.ts."""
+    old, new = change.values
+    return [words.path(change.path), None if old is MISSING else words.held(old), words.held(new)]
 
 
-def _fold(slot: str, writes: Sequence[Write]) -> Json:
-    changes = list(islice(_changes(slot, writes[0].before, writes[-1].after), MOST_CHANGES + 1))
-    return {
-        "slot": slot,
-        "changes": changes[:MOST_CHANGES],
-        "moreChanges": len(changes) > MOST_CHANGES,
-        "folded": all(write.is_folded for write in writes),
-        "conflict": any(write.overwritten for write in writes),
-        "count": len(writes),
-        "writers": [
-            [write.position, words.held(write.value, 60), write.overwritten]
-            for write in writes[-MOST_WRITERS:]
-        ],
-    }
+def _what_it_wrote(write: Write) -> str:
+    if not write.is_to_folder:
+        return words.held(write.value, 60)
+    return words.count(sum(1 for _ in write.files()), "file")
 
 
-def _changes(slot: str, before: Held, after: Held) -> Iterator[list[str | None]]:
-    for path, (old, new) in differences(before, after, path=(slot,)):
-        yield [words.path(path), None if old is MISSING else words.held(old), words.held(new)]
+def _lost_files(writes: Sequence[Write]) -> list[tuple[int, str]]:
+    """List the first files that a later call overwrote, each with the call that lost it."""
+    lost = (
+        (write.position, shown_path(file.path))
+        for write in writes
+        if write.overwritten and write.is_to_folder
+        for file in write.files()
+        if file.overwritten
+    )
+    return list(islice(lost, MOST_WRITERS))
 
 
 def _first_calls(batch: Batch) -> list[str]:

@@ -1,5 +1,7 @@
 // The shapes of what payloads.py sends: turns, calls and comparisons. Times are in seconds.
 
+import type { ComparedFolder, FolderDiff } from "../diff/payloads.ts";
+
 /** The beginning of a long text. The "text" request gives all of it for its `key`. */
 export interface CutText {
   start: string;
@@ -45,6 +47,7 @@ export interface Turn {
   originals: Original[];
   /** What a person changed in the state during the turn, or at its end. */
   stateEdits: Change[];
+  fileEdits: FolderDiff[];
   /** Each `Proceed` or `Retry` with a `by=` or `data=` that concerned no call, in words. */
   resumedBy: string[];
   /** Events that were sent to a process after its last round began. */
@@ -121,12 +124,16 @@ export interface Fold {
   slot: string;
   changes: Change[];
   moreChanges: boolean;
+  /** In place of `changes`, if the slot holds a folder that changed. */
+  files: FolderDiff[];
   /** Did all its writes reach the state? They do not if a reducer raised. */
   folded: boolean;
   conflict: boolean;
   /** How many calls wrote to the slot. `writers` has only the last few. */
   count: number;
   writers: [position: number, value: string, isOverwritten: boolean][];
+  /** The first few files that a later call overwrote, each with the call whose write was lost. */
+  lostFiles: [position: number, path: string][];
 }
 
 /** All about one call. The optional fields are there once it has ended. */
@@ -139,6 +146,8 @@ export interface CallDetails {
   result?: LongText;
   traceback?: LongText | null;
   writes?: NamedText[];
+  /** Its writes to folders, if it made any. */
+  files?: FolderDiff[];
 }
 
 export interface Comparison {
@@ -152,6 +161,7 @@ export interface Comparison {
   /** The paths at which the states differ, with each arm's value. */
   state: [path: string, ...values: string[]][];
   moreState: boolean;
+  folders: ComparedFolder[];
 }
 
 export interface Arm {

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 import anywidget
@@ -14,7 +15,8 @@ from agentnb.widgets.shared import bundles
 from agentnb.widgets.shared.bundles import Bundle
 from agentnb.widgets.shared.markup import StaticForms
 
-# The handler of each request that a view can make, by name. It takes JSON values and returns one.
+# The handler of each request that a view can make, by name. It takes JSON values and returns one,
+# or a Future of one if it is slow.
 Requests = Mapping[str, Callable[..., Any]]
 
 
@@ -63,12 +65,19 @@ class RequestWidget(BundledWidget):
         self.send({"changed": True})
 
     def _respond(self, widget: object, request: dict[str, Any], buffers: object) -> None:
+        self._send_response(
+            request["id"], lambda: self._requests()[request["name"]](*request["args"])
+        )
+
+    def _send_response(self, id: str, get_response: Callable[[], Any]) -> None:
         try:
-            handler = self._requests()[request["name"]]
-            response = handler(*request["args"])
-            self.send({"id": request["id"]}, [msgspec.json.encode(response)])
+            response = get_response()
+            if isinstance(response, Future):
+                response.add_done_callback(lambda done: self._send_response(id, done.result))
+            else:
+                self.send({"id": id}, [msgspec.json.encode(response)])
         except Exception as error:  # shown in the view; raised, it would go to a log nobody reads
-            self.send({"id": request["id"], "error": error_text(error)})
+            self.send({"id": id, "error": error_text(error)})
 
     def _ipython_display_(self) -> None:
         """Display two outputs, the widget and its static copy, of which only one is visible.

@@ -1,5 +1,6 @@
 // What a click on a call opens: its verdicts, arguments, result, writes and traceback.
 
+import { folderDiffs } from "../diff/diff.ts";
 import type { Explorer } from "../explorer/part.ts";
 import { type Content, div, html, span } from "../shared/dom.ts";
 import type { CallDetails, Lane, LongText, NamedText } from "../shared/payloads.ts";
@@ -25,6 +26,7 @@ export function callDetails(explorer: Explorer, lane: Lane, call: CallDetails): 
   );
   const args = call.unparsed === null ? namedTexts(explorer, call.args) : block(call.unparsed);
   const writes = call.writes ?? [];
+  const files = call.files ?? [];
   return div(
     "anb-details",
     verdicts.length > 0 && section("Verdicts", div("", verdicts)),
@@ -32,6 +34,7 @@ export function callDetails(explorer: Explorer, lane: Lane, call: CallDetails): 
     section("Arguments", args),
     call.result !== undefined && section("Result", block(call.result)),
     writes.length > 0 && section("Writes", namedTexts(explorer, writes)),
+    files.length > 0 && section("Files", div("", folderDiffs(files))),
     call.traceback && section("Traceback", block(call.traceback)),
   );
 }

@@ -1,9 +1,10 @@
 // The rows of the timeline that have words and no track: messages, events and the fold.
 
+import { folderDiffs } from "../diff/diff.ts";
 import { type Content, classes, code, div, html, span } from "../shared/dom.ts";
 import { formatCount } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
-import type { Change, Fold, ProcessEvent } from "../shared/payloads.ts";
+import type { Change, Fold, ProcessEvent, Turn } from "../shared/payloads.ts";
 import type { WhatIf } from "../what_if/what-if.ts";
 
 /** A row with a small title, such as "User", to the left of its body. */
@@ -37,21 +38,26 @@ function changeLine([path, before, after]: Change): HTMLElement {
 }
 
 /** What a person changed in the state, if anything. */
-export function stateEditRow(changes: Change[]): Content {
-  return changes.length > 0 && textRow("Set", div("", changes.map(changeLine)), "anb-edit");
+export function stateEditRow({ stateEdits, fileEdits }: Turn): Content {
+  if (stateEdits.length === 0 && fileEdits.length === 0) return null;
+  return textRow("Set", div("", stateEdits.map(changeLine), folderDiffs(fileEdits)), "anb-edit");
+}
+
+function hasChanged({ changes, files }: Fold): boolean {
+  return changes.length > 0 || files.length > 0;
 }
 
 /** How a slot changed, path by path. */
 function changeLines(fold: Fold): Content {
-  if (fold.changes.length === 0 && fold.folded) {
+  if (!hasChanged(fold) && fold.folded) {
     return pathLine(fold.slot, span("anb-muted", "unchanged"));
   }
-  return fold.changes.map(changeLine);
+  return [fold.changes.map(changeLine), folderDiffs(fold.files)];
 }
 
 /** Says that a reducer raised. In a batch that folds each call, the earlier writes stand. */
 function notFoldedLine(fold: Fold): HTMLElement {
-  const what = fold.changes.length === 0 ? "not folded" : "last write not folded";
+  const what = hasChanged(fold) ? "last write not folded" : "not folded";
   return pathLine(fold.slot, chip("error", `${what}: a reducer raised`));
 }
 
@@ -69,6 +75,17 @@ function writersLine({ writers, count, conflict }: Fold): HTMLElement {
   return div("anb-muted", lead, hiddenCount > 0 && ` ${formatCount(hiddenCount)} more,`, writes);
 }
 
+/** The files whose writes were lost, since a later call wrote the same path. */
+function lostFilesLine({ lostFiles }: Fold): HTMLElement {
+  const lost = lostFiles.map(([position, path]) => [
+    " ",
+    span("anb-position", position),
+    html("s", {}, code(path)),
+  ]);
+  const lead = [chip("error", "⚠ conflict"), " the last write to a path wins, over:"];
+  return div("anb-muted", lead, lost);
+}
+
 /** What a batch, or one call that was folded by itself, did to the state. */
 export function foldRow(folds: Fold[]): Content {
   if (folds.length === 0) return null;
@@ -76,7 +93,7 @@ export function foldRow(folds: Fold[]): Content {
     changeLines(fold),
     fold.moreChanges && div("anb-muted", "and more"),
     !fold.folded && notFoldedLine(fold),
-    fold.count > 1 && writersLine(fold),
+    fold.lostFiles.length > 0 ? lostFilesLine(fold) : fold.count > 1 && writersLine(fold),
   ]);
   return textRow("Fold", div("", lines), "anb-fold");
 }

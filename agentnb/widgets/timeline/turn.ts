@@ -106,7 +106,7 @@ export function drawTurn(
     answerRow(explorer, turn),
     errorRow(explorer, turn),
     haltRow(explorer, turn),
-    stateEditRow(turn.stateEdits),
+    stateEditRow(turn),
     turn.resumedBy.map((text) => div("anb-attribution", text)),
     statusRow(turn, hiddenCount === 0),
   );
