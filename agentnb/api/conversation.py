@@ -325,11 +325,12 @@ class Conversation(Viewable):
         label: str | None = None,
     ) -> "Conversation":
         """The async version of `replay`."""
+        from agentnb.engine.replay.samples import with_task_of
         from agentnb.engine.replay.scheduler import replay  # the engine loads when it is first used
 
         label = check_name(label, "label") or f"{self.label} (replay)"
         log = log_of(self._store)
-        config = config_of(agent)
+        config = with_task_of(self._config, config_of(agent))
         original = Checkpoint(self._branch, head_of(self))
         history = await interruptibly(replay(config, original, state, strict=strict))
         return Conversation(self._store, log.create(label=label, beginning=history), config)

@@ -1,16 +1,21 @@
 """One call of a replay: running it again, and comparing its result with the recorded one."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from agentnb.engine.active_turn import ActiveTurn
+from agentnb.engine.failures import ProgrammingError
 from agentnb.engine.parallel import Attempt
+from agentnb.engine.replay.kept_drafts import still_fits
 from agentnb.engine.tool_job import ToolJob
 from agentnb.records.messages import Result
 from agentnb.records.values.copies import hand_out
-from agentnb.state.slots import classes_of
+from agentnb.records.values.held import Held
+from agentnb.state.patches import MISSING, Patch
+from agentnb.state.slots import UNDECLARED, classes_of
 from agentnb.store.batch import Batch
 from agentnb.store.calls import CallResult
 from agentnb.store.reading.batches import CallRecord
@@ -28,23 +33,64 @@ class ReplayedCall(ToolJob):
 
 
 class KeptCall(ToolJob):
-    """A recorded call that must not run again, and whose recorded writes are folded once more."""
+    """A recorded call that must not run again, and whose recorded writes are folded once more.
 
-    def __init__(self, turn: ActiveTurn, batch: Batch, recorded: CallRecord) -> None:
+    Args:
+        recorded: The call.
+        then: The state that it read when it was recorded.
+    """
+
+    def __init__(
+        self, turn: ActiveTurn, batch: Batch, recorded: CallRecord, then: Mapping[str, Held]
+    ) -> None:
         super().__init__(turn, batch, recorded.position)
         self._recorded = recorded
+        self._then = then
         self.uses_thread = False
         self.starts_in_thread = False
         self.stops_by_itself = False
 
     async def call(self, attempt: Attempt) -> Result:
-        slots = self.config.slots
-        written = self._recorded.written().items()
-        return Result("", {name: hand_out(held, classes_of(slots, name)) for name, held in written})
+        try:
+            self._check_drafts()
+            return Result("", self._whole_values())
+        except Exception as error:  # as a call's failure, it would hide behind the recorded text
+            raise ProgrammingError(error) from None
 
     def result(self) -> CallResult:
         recorded = self._recorded.result
-        return replace(as_kept(recorded), writes=super().result().writes, drafts=recorded.drafts)
+        writes = None
+        if self.outcome == "ok":
+            writes = (super().result().writes or {}) | self._draft_patches()
+        return replace(as_kept(recorded), writes=writes, drafts=recorded.drafts)
+
+    def _draft_patches(self) -> dict[str, Patch]:
+        """Return its edits of drafts, whose whole values would undo what other calls wrote."""
+        recorded = self._recorded.result
+        return {
+            name: patch
+            for name, patch in (recorded.writes or {}).items()
+            if name in recorded.drafts and name in self._snapshot
+        }
+
+    def _whole_values(self) -> dict[str, Any]:
+        """Return its other writes."""
+        drafted = self._draft_patches()
+        return {
+            name: hand_out(held, classes_of(self.config.slots, name))
+            for name, held in self._recorded.written().items()
+            if name not in drafted
+        }
+
+    def _check_drafts(self) -> None:
+        for name, patch in self._draft_patches().items():
+            slot = self.config.slots.get(name, UNDECLARED)
+            if not still_fits(patch, self._then.get(name, MISSING), self._snapshot[name], slot):
+                raise ValueError(
+                    f"This call does not run in a replay, and the part of the slot {name!r} that "
+                    "it edited now has another value, so its edit does not fit. Replay with a "
+                    "stand-in for the tool that is not external."
+                )
 
 
 def as_kept(recorded: CallResult) -> CallResult:

@@ -55,6 +55,8 @@ def _advice(call: CallRecord) -> str:
         )
     if call.traceback is not None:
         return "If the recorded text is a failure too, say so when importing, with is_error=."
+    if call.outcome == "error":
+        return "It failed then and succeeds now. Give the agent a tool that fails there too."
     if call.position > 0 and not call.batch.folds_each_call:
         return (
             "The calls of a batch all read one snapshot. If they first ran one after another, "

@@ -1,6 +1,6 @@
 """The ask step of a replay: its next batch is the one that was recorded next."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace as replace_fields
 from typing import Any
 
@@ -15,13 +15,15 @@ from agentnb.engine.middleware import Filter
 from agentnb.engine.replay.job import KeptCall, ReplayedCall, as_kept, compared
 from agentnb.engine.replay.mismatch import mismatch_in
 from agentnb.engine.replay.recording import as_played, nodes_to_play
-from agentnb.engine.sampling import current_seed
+from agentnb.engine.replay.samples import seed_of
 from agentnb.engine.scheduler import Finish, Scheduler
 from agentnb.engine.setting import TurnSetting
 from agentnb.engine.tool_job import ToolJob
 from agentnb.engine.writers import UnsavedWriter
+from agentnb.records.checks import check_type
 from agentnb.records.redaction.logs import masking_logs
 from agentnb.records.values.frozen import EMPTY
+from agentnb.records.values.held import Held
 from agentnb.store.batch import Batch
 from agentnb.store.branch import busy
 from agentnb.store.calls import CallResult, Verdict, not_run
@@ -48,9 +50,13 @@ async def replay(
         raise TypeError("A replay takes an Agent. A process has no tools that a model calls.")
     if original.is_running:
         raise busy(original.branch)
+    check_type(state, Mapping | None, "state= is a dict of values by slot")
     config = _with_only_tools(config)
     setting = TurnSetting(
-        original.branch.id, refuses_external=False, attributions=EMPTY, seed=current_seed.get()
+        original.branch.id,
+        refuses_external=False,
+        attributions=EMPTY,
+        seed=seed_of(original.branch),
     )
     turn = ActiveTurn(config, UnsavedWriter(), setting)
     given = config.first_values_from(state) if state else None
@@ -63,7 +69,8 @@ async def replay(
 def _with_only_tools(config: Config) -> Config:
     """Return the agent without its gate and its observer, and with only its filters of tools."""
     filters = tuple(Filter(tool=layer) for layer in config.tool_filters)
-    return replace_fields(config, gate=None, on_event=None, on_env_error="proceed", filters=filters)
+    bare = replace_fields(config, gate=None, on_event=None, on_env_error="proceed", filters=filters)
+    return bare.for_task(config.task)
 
 
 class ReplayScheduler(Scheduler):
@@ -81,6 +88,7 @@ class ReplayScheduler(Scheduler):
         self._given = given  # until it is logged, after any that the original began with
         self._strict = strict
         self._recorded: list[CallRecord] = []  # the calls of the batch that is being played
+        self._recorded_snapshot: Callable[[int], Mapping[str, Held]]  # of each, by position
 
     def open(self, message: Any) -> None:
         raise TypeError("A replay takes its messages from its recording.")
@@ -91,6 +99,7 @@ class ReplayScheduler(Scheduler):
         for node in self._nodes:
             if closed := batch_closed_at(node):
                 self._recorded = closed.calls()
+                self._recorded_snapshot = closed.snapshot_of
                 self.turn.writer.add(Gated([self._verdict(call) for call in self._recorded]))
                 return None
             self._copy(node)
@@ -102,7 +111,7 @@ class ReplayScheduler(Scheduler):
         for position in batch.due:
             call = self._recorded[position]
             if self._must_not_run(call):
-                jobs.append(KeptCall(self.turn, batch, call))
+                jobs.append(KeptCall(self.turn, batch, call, self._recorded_snapshot(position)))
             else:
                 jobs.append(ReplayedCall(self.turn, batch, position, call.result))
         return jobs
@@ -155,8 +164,11 @@ class ReplayScheduler(Scheduler):
         is_filtered_again = old is not None and config.tool_filters
         if call.result.filtered_args is not None and not is_filtered_again:
             verdict = replace(verdict, edited_args=call.args, schema=0, problem=None)
+        has_run = _has_run(call)
+        if has_run and old is not None and old.problem is not None:
+            # The problem was that of an earlier replay's agent.
+            verdict = replace(verdict, schema=0, problem=None)
         verdict = revalidate(config, call.batch, verdict)
-        has_run = call.outcome == "ok" or (call.outcome == "error" and call.attempts != 0)
         if has_run and not self._must_not_run(call):
             return verdict
         if has_run and call.result.writes:  # they are folded by a `KeptCall`
@@ -167,3 +179,10 @@ class ReplayScheduler(Scheduler):
         """Whether its tool would act on the world, ask a model or ask a person."""
         tool = self.turn.config.by_name.get(call.tool)
         return tool is not None and bool(tool.external or tool.agent or tool.asks)
+
+
+def _has_run(call: CallRecord) -> bool:
+    """Whether a call ran to its end when it was first recorded, whatever a replay made of it."""
+    if call.outcome == "error":
+        return call.attempts != 0 or call.result.matches is not None
+    return call.outcome == "ok"
