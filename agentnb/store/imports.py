@@ -32,6 +32,8 @@ from agentnb.store.replies import stored_calls, usage_of
 
 Kept = Mapping[str, Any] | None  # what an export gives back of a message; the store only keeps it
 
+_JSON_SCALAR = str | int | float | None
+
 
 class ImportBuilder:
     """Builds a conversation from messages that were recorded elsewhere.
@@ -127,7 +129,7 @@ class ImportBuilder:
             self._start_turn(None)
         self._end_turn()
         fields = pack(dict(columns))
-        record_json = json.dumps(dict(record), default=_as_json_data)
+        record_json = _as_json(dict(record))
         if keys := list(keys_in_json(record_json)):  # a record may hold a model's whole settings
             redactor = Redactor(keys)
             fields = redactor.mask(fields)
@@ -162,6 +164,25 @@ def _barrier(results: Mapping[int, CallResult], starts: Mapping[int, float]) -> 
         if result.seconds is not None:
             ends.append(started - began + result.seconds)
     return Barrier(ordered, at=began, seconds=max(ends) if len(ends) == len(ordered) else None)
+
+
+def _as_json(record: dict[str, Any]) -> str:
+    try:
+        return json.dumps(record, default=_as_json_data)
+    except TypeError:  # for a key, such as a tuple. Most records have none, and need no copy.
+        return json.dumps(_with_text_keys(record))
+
+
+def _with_text_keys(value: Any) -> Any:
+    """Return a value as JSON data, where a key that JSON has no form for becomes its text."""
+    if isinstance(value, dict):
+        return {
+            key if isinstance(key, _JSON_SCALAR) else str(key): _with_text_keys(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_with_text_keys(item) for item in value]
+    return value if isinstance(value, _JSON_SCALAR) else _with_text_keys(_as_json_data(value))
 
 
 def _as_json_data(value: Any) -> Any:

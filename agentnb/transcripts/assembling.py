@@ -6,8 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from agentnb.records.safe_text import storable_text
+from agentnb.records.status import Outcome
 from agentnb.records.values.packing import pack
-from agentnb.store.calls import CallResult, StoredCall
+from agentnb.store.calls import (
+    HALTED,
+    NOT_STARTED,
+    REFUSED,
+    UNKNOWN,
+    CallResult,
+    StoredCall,
+    not_run,
+)
 from agentnb.store.excerpt import Excerpt
 from agentnb.store.imports import ImportBuilder
 from agentnb.transcripts.timing import as_seconds, span_of
@@ -24,6 +33,20 @@ from agentnb.transcripts.transcript import (
 IsError = Callable[[str], object]  # says of a result's text whether the call failed
 
 NO_RESULT = "The transcript has no result for this call."
+NO_RESULT_YET = "This call has no result yet."
+
+# How the kit's own texts begin, for calls that did not run to their end. A list of messages has no
+# other sign of that, and a replay must not run them.
+_OWN_OUTCOMES: dict[str, Outcome] = {
+    NO_RESULT: "unknown",
+    NO_RESULT_YET: "unknown",
+    UNKNOWN: "unknown",
+    REFUSED: "rejected",
+    HALTED: "rejected",
+    NOT_STARTED: "cancelled",
+    not_run(None, why="").text: "cancelled",
+}
+_OWN_STARTS = tuple(_OWN_OUTCOMES)
 
 
 def assemble(transcript: Transcript, is_error: IsError | None = None) -> Excerpt:
@@ -99,8 +122,8 @@ class _Assembler:
         position = self._open_calls.take_for(result)
         text = storable_text(result.text)
         outcome = result.outcome
-        if text == NO_RESULT:  # from an export of an earlier import
-            outcome = "unknown"
+        if text.startswith(_OWN_STARTS):
+            outcome = next(own for start, own in _OWN_OUTCOMES.items() if text.startswith(start))
         elif outcome == "ok" and self._reads_as_error(text):
             outcome = "error"
         span = span_of(result, self._reply_ended)

@@ -9,9 +9,9 @@ from agentnb.models.wire.identifiers import CallIds
 from agentnb.records.messages import Call
 from agentnb.store.imports import imported_messages
 from agentnb.store.nodes import Node
+from agentnb.transcripts.assembling import NO_RESULT_YET
 from agentnb.transcripts.transcript import ARGUMENTS_AS_WRITTEN, SAME_AS_TEXT
 
-_NO_RESULT_YET = "This call has no result yet."
 _FAILURES = ("error", "timeout", "rejected")
 
 
@@ -73,7 +73,7 @@ def _history(head: Node, id_of: Callable[[Call], str]) -> Iterator[dict[str, Any
         yield item
     for position, id in enumerate(unanswered_ids):  # a batch that is paused, or running
         result = head.batch.results.get(position) if head.batch else None
-        text = result.text if result else _NO_RESULT_YET
+        text = result.text if result else NO_RESULT_YET
         yield {"role": "tool", "content": text, "tool_call_id": id}
 
 

@@ -1,5 +1,6 @@
 """Importing each file of transcripts in a folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
@@ -34,16 +35,41 @@ def read_folder(
 
 def _files_in(folder: Path, pattern: str | None) -> list[Path]:
     """Return the files to read, at any depth, by their paths, less hidden and empty ones."""
+    matching = {path for inner in _folders(folder) for path in inner.glob(pattern or "*")}
     files = [
         path
-        for path in sorted(folder.rglob(pattern or "*"))
+        for path in sorted(matching)
         if pattern or LOG_SUFFIX.search(path.name)
-        if path.is_file() and path.stat().st_size and not _is_hidden(path.relative_to(folder))
+        if not _is_hidden(path.relative_to(folder)) and not path.is_dir()
+        if path.stat().st_size  # which raises for a link that leads nowhere
     ]
     if not files:
         wanted = f"matches {pattern!r}" if pattern else "ends in .json, .jsonl, .eval or .traj"
         raise BrokenTranscript(f"no file's name there {wanted}.", str(folder))
-    return files
+    return _without_second_names(files, folder)
+
+
+def _folders(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield a folder and all that are in it or linked from it. One that cannot be read raises.
+
+    Args:
+        folder: Where to start.
+        above: The real paths of the folders that led here. A link back up is not followed.
+    """
+    real = folder.resolve()
+    if any(earlier.is_relative_to(real) for earlier in above):
+        return
+    yield folder
+    for path in folder.iterdir():
+        if not path.name.startswith(".") and path.is_dir():
+            yield from _folders(path, above | {real})
+
+
+def _without_second_names(files: list[Path], folder: Path) -> list[Path]:
+    """Leave out links to files that are there under their own names, such as a "latest"."""
+    root = folder.resolve()
+    places = {root / file.relative_to(folder): file for file in files}
+    return [file for file in files if places.get(file.resolve(), file) == file]
 
 
 def _is_hidden(path: Path) -> bool:

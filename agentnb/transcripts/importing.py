@@ -1,5 +1,6 @@
 """Importing a value, a file or a folder: from what the user gave to histories for a store."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -37,6 +38,8 @@ class Importer:
                 "is_error= is a function of a result's text, such as "
                 f'lambda text: text.startswith("Error"), not {is_error!r:.100}.'
             )
+        if inspect.iscoroutinefunction(is_error):
+            raise TypeError("is_error= is a plain function. Define it with def, not async def.")
         check_type(format, str | None, "format= is the name of a format")
         self._format = None if format is None else format_named(format)
         self._is_error = is_error
@@ -73,7 +76,8 @@ class Importer:
     def _read(self, document: Any, where: str = "", prompt: Any = None) -> Iterator[Excerpt]:
         format = self._format or format_of(document)
         if format is None or not isinstance(document, dict | list):
-            raise BrokenTranscript(f"it is {_describe(document)}. {_FORMATS_READ}", where)
+            why = self._redactor.mask(f"it is {_describe(document)}. {_FORMATS_READ}")
+            raise BrokenTranscript(why, where)
         cursor = Cursor()
         try:
             with cursor.explaining(where):

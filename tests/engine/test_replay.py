@@ -3,7 +3,7 @@
 import asyncio
 import operator
 import random
-from dataclasses import replace
+from dataclasses import dataclass, make_dataclass, replace
 
 import pytest
 from scenes import batches, outcomes, refunds, results
@@ -14,6 +14,7 @@ from agentnb import (
     Arm,
     Context,
     FrozenError,
+    Halt,
     Proceed,
     Reject,
     ReplayMismatch,
@@ -23,6 +24,8 @@ from agentnb import (
     Slot,
     Store,
     Study,
+    Task,
+    UnstorableError,
     chat_filter,
     pause_on,
     tool,
@@ -295,3 +298,95 @@ def test_a_turns_slots_are_warned_of_only_inside_an_imported_turn():
     with pytest.warns(UserWarning, match="'balance' will start from its first value"):
         old.at(3, agent=agent)
     assert old.at(6, agent=agent).resume(Approve()).state == {"balance": 80}
+
+
+def mailer(*rounds, serial=False):
+    @tool(external=True, serial=serial)
+    def mail(to: str, ctx: Context) -> Result:
+        db = ctx.draft("db")
+        if "outbox" in db:
+            db["outbox"].append(to)
+        else:
+            db[to] = "sent"
+        return Result("Sent.", writes={"db": db})
+
+    return Agent(batches(*rounds), [mail], slots={"db": Slot({}, scope="conversation")})
+
+
+@pytest.mark.parametrize("serial", [False, "fold"])
+def test_the_drafts_of_external_calls_merge_as_they_did(serial):
+    agent = mailer([call("mail", to="a"), call("mail", to="b")], serial=serial)
+    old = agent.run("go").conversation
+    assert old.replay(agent).last.state["db"] == {"a": "sent", "b": "sent"}
+    other_start = old.replay(agent, state={"db": {"z": 1}})
+    assert other_start.last.state["db"] == {"z": 1, "a": "sent", "b": "sent"}
+
+
+def test_an_external_calls_edit_of_a_list_needs_that_list_as_it_was():
+    agent = mailer(call("mail", to="a"))
+    old = agent.conversation(state={"db": {"outbox": ["x"]}})
+    old.send("go")
+    live = old.replay(agent, state={"db": {"outbox": ["x"], "z": 1}})
+    assert live.last.state["db"] == {"outbox": ["x", "a"], "z": 1}
+    with pytest.raises(ValueError, match="slot 'db' that it edited now has another value"):
+        old.replay(agent, state={"db": {"outbox": ["x", "y"]}})
+
+
+def test_a_studys_sample_is_replayed_with_its_task_its_env_and_its_seed():
+    def draw(ctx: Context) -> Result:
+        return Result("Done.", writes={"got": [ctx.task.data, ctx.env["k"], ctx.random.random()]})
+
+    agent = Agent(batches(call("draw")), [draw], env={"k": 0}, gate=pause_on("draw"))
+    tasks = {"a/b": Task("go", env={"k": 1}, data=2)}
+    study = Study(agent, tasks, {"yes": Approve()}, repeats=2, score=lambda run: 1).run()
+    old = study.sample("a/b", 1)["yes"]
+    assert old.conversation.replay(agent).last.state == old.state
+    assert old.fork().conversation.replay(agent).last.state == old.state
+
+
+def test_a_replay_by_the_wrong_agent_can_be_replayed_by_the_right_one():
+    log = log_of((500, "Error"), (30, '{"left": 70}'))
+    wrong = Store().import_messages(log, is_error="Error".__eq__).replay(refunds(), strict=False)
+    right = wrong.replay(bank())
+    assert (right.last.state, list(right.frames.calls.matches)) == ({"balance": 70}, [True, True])
+
+
+@pytest.mark.parametrize(
+    ("go_on", "outcome"),
+    [
+        (lambda run: run, "unknown"),
+        (lambda run: run.resume(Reject("No.")), "rejected"),
+        (lambda run: run.resume(Halt()), "rejected"),
+        (lambda run: run.conversation.send("Never mind."), "cancelled"),
+    ],
+)
+def test_a_call_that_did_not_run_does_not_run_after_an_export_either(go_on, outcome):
+    paused = bank(call("pay", amount=1), gate=pause_on("pay")).run("go")
+    log = go_on(paused).conversation.to_messages()
+    ran = []
+    imported = Store().import_messages(log)
+    live = imported.replay(bank(ran=ran))
+    assert (outcomes(live)[0], ran, imported.to_messages()) == (outcome, [], log)
+
+
+def test_the_state_of_a_replay_is_a_dict():
+    with pytest.raises(TypeError, match="state= is a dict"):
+        Store().import_messages(TWO_PAYMENTS).replay(bank(), state=0)
+
+
+@dataclass
+class Receipt:
+    number: int
+
+
+def test_a_kept_write_that_the_agent_cannot_read_is_not_dropped_in_silence():
+    @tool(external=True)
+    def buy() -> Result:
+        return Result("Bought.", writes={"receipt": Receipt(7)})
+
+    agent = Agent(batches(call("buy")), [buy], slots={"receipt": Slot(None, type=Receipt | None)})
+    old = agent.run("go").conversation
+    assert old.replay(agent).last.state == {"receipt": Receipt(7)}
+    changed = make_dataclass("Receipt", ["total"], namespace={"__module__": __name__})
+    with pytest.raises(UnstorableError, match="Receipt"):
+        old.replay(agent.replace(slots={"receipt": Slot(None, type=changed | None)}))

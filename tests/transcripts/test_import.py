@@ -120,7 +120,7 @@ def assert_legal(messages):
     assert all(ids)
     assert len(set(ids)) == len(ids)
     assert [m["tool_call_id"] for m in messages if m["role"] == "tool"] == ids
-    assert "unknown" not in outcomes(Store().import_messages(messages))
+    assert len(Store().import_messages(messages).to_messages()) == len(messages)  # none is added
 
 
 def test_anthropics_blocks_are_read_and_none_is_lost():

@@ -208,3 +208,49 @@ def test_is_error_adds_to_the_failures_that_a_log_records():
     )
     assert outcomes(imported) == ["error", "ok", "rejected"]
     assert [m.get("is_error") for m in imported.to_messages()] == [None, True, None, True]
+
+
+def test_a_folders_links_are_followed_and_no_run_is_counted_twice(tmp_path):
+    write(tmp_path, {"runs/3/log.json": CHAT, "other-disk/log.json": CHAT})
+    runs = tmp_path / "runs"
+    (runs / "4").symlink_to(tmp_path / "other-disk")
+    (runs / "latest").symlink_to("3")
+    (runs / "latest.json").symlink_to("3/log.json")
+    (runs / "3/up").symlink_to("../..")
+    for pattern in None, "log.json":
+        imported = Store().import_file(runs, pattern=pattern)
+        assert [each.label for each in imported] == ["3/log:0", "4/log:0"]
+    (runs / "5.json").symlink_to("gone.json")
+    with pytest.raises(FileNotFoundError, match=r"5\.json"):
+        Store().import_file(runs)
+
+
+def test_an_unknown_format_is_refused_without_its_keys(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(ValueError, match="formats that are read") as raised:
+        Store().import_messages({KEY: "quota"})
+    assert KEY not in str(raised.value)
+
+
+def test_a_records_keys_that_json_lacks_become_text():
+    record = {"counts": {np.int64(1): 2, (1, 2): {date(2020, 1, 2): np.arange(2)}}}
+    imported = Store().import_messages({"messages": CHAT, **record})
+    assert imported.record == {"counts": {"1": 2, "(1, 2)": {"2020-01-02": [0, 1]}}}
+
+
+def test_an_async_is_error_is_refused_and_does_not_fail_every_call():
+    async def is_error(text):
+        return False
+
+    with pytest.raises(TypeError, match="not async def"):
+        Store().import_messages(CHAT, is_error=is_error)
+
+
+def test_is_error_leaves_chat_messages_as_they_were_written():
+    calls = [{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}]
+    log = [
+        {"role": "assistant", "content": None, "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "a", "name": "f", "content": "Error"},
+    ]
+    imported = Store().import_messages(log, is_error=bool)
+    assert (outcomes(imported), imported.to_messages()) == (["error"], log)

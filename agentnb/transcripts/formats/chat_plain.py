@@ -9,6 +9,7 @@ from agentnb.models.wire.openai_format import read_call
 from agentnb.records.values.packing import is_text
 from agentnb.transcripts.transcript import (
     ARGUMENTS_AS_WRITTEN,
+    SAME_AS_TEXT,
     AssistantMessage,
     SystemMessage,
     ToolResult,
@@ -35,9 +36,8 @@ def read_plain(message: Any) -> TranscriptMessage | None:
     if keys == _CALLING_KEYS and role == "assistant" and (text is None or (is_text(text) and text)):
         return _with_calls(text or "", message["tool_calls"])
     if keys == _RESULT_KEYS and role == "tool" and all(map(is_text, message.values())):
-        id = message["tool_call_id"]
-        kept = {"tool_call_id": id, "name": message["name"]}
-        return ToolResult(message["content"], id, message["name"], kept=kept)
+        kept = message | {"content": SAME_AS_TEXT}  # whole, so that it gains no "is_error"
+        return ToolResult(message["content"], message["tool_call_id"], message["name"], kept=kept)
     return None
 
 
