@@ -61,6 +61,7 @@ nav:
       - exploring.md
   - Looking:
       - views.md
+      - judging.md
       - plots.md
       - frames.md
       - fold-lab.md

@@ -38,7 +38,7 @@ def test_links_between_pages_lead_somewhere():
 
 def test_the_documented_columns_are_the_real_ones():
     sections = (PROJECT / "docs" / "frames.md").read_text("utf-8").split("\n## ")[1:]
-    assert len(sections) == 8
+    assert len(sections) == 9
     for section in sections:
         cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
         columns = getattr(Store().frames, section.split()[0]).columns

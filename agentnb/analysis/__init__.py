@@ -7,6 +7,7 @@ import lazy_loader
 if TYPE_CHECKING:
     from agentnb.analysis.frames import Frames
     from agentnb.analysis.intervals import Estimate
+    from agentnb.analysis.kappa import Agreement, agreement
     from agentnb.analysis.orders import completion_orders
     from agentnb.analysis.pass_rates import pass_at_k, pass_k
     from agentnb.analysis.plots import (
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
     from agentnb.analysis.trials import mean_interval
 
 __all__ = [
+    "Agreement",
     "Estimate",
     "Frames",
+    "agreement",
     "completion_orders",
     "mean_interval",
     "pass_at_k",
@@ -36,6 +39,7 @@ __getattr__, __dir__, _ = lazy_loader.attach(
     submod_attrs={
         "frames": ["Frames"],
         "intervals": ["Estimate"],
+        "kappa": ["Agreement", "agreement"],
         "orders": ["completion_orders"],
         "pass_rates": ["pass_at_k", "pass_k"],
         "plots": ["plot_effects", "plot_slots", "plot_timeline", "plot_tradeoff", "plot_tree"],

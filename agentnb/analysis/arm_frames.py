@@ -29,8 +29,9 @@ def of_study(name: str, scopes: Sequence[Scope], samples: Sequence[Sample]) -> p
         "arm": column([sample.arm for sample in owners], str),
         "shared_by": _shared_by(table, scopes),
     }
-    # An imported record may have a field of the same name.
-    return table.frame.rename(columns={name: f"record.{name}" for name in added}).assign(**added)
+    # An annotation or an imported record may have a value of the same name.
+    prefix = "value" if name == "annotations" else "record"
+    return table.frame.rename(columns={own: f"{prefix}.{own}" for own in added}).assign(**added)
 
 
 def _shared_by(table: Table, scopes: Sequence[Scope]) -> "pd.Series[int]":

@@ -18,8 +18,8 @@ class Frames:
     dtypes when it is empty. What is not known is missing, never zero.
 
     Every table starts with `conversation` (the id), `branch` (the label) and `turn`. All but `runs`
-    also hold what sub-agents did, and end with `agent` and `under`, which say whose row it is.
-    Calls, writes and decisions join on `conversation`, `batch` and `position`.
+    and `annotations` also hold what sub-agents did, and end with `agent` and `under`, which say
+    whose row it is. Calls, writes and decisions join on `conversation`, `batch` and `position`.
 
     Examples:
         >>> from agentnb import Approve, Reject
@@ -90,6 +90,11 @@ class Frames:
         """
         return self._build("runs")
 
+    @property
+    def annotations(self) -> "DataFrame":
+        """One row per annotator (`by`) and conversation or `message`, with a column per value."""
+        return self._build("annotations")
+
     if not TYPE_CHECKING:  # a type checker should still catch a misspelt name
 
         def __getattr__(self, name: str) -> object:
@@ -99,12 +104,23 @@ class Frames:
             raise AttributeError(f"There is no frame {name!r}. {hint(name, known)}")
 
     def __repr__(self) -> str:
-        return "<Frames: calls, batches, writes, decisions, messages, requests, events, runs>"
+        return (
+            "<Frames: calls, batches, writes, decisions, messages, requests, events, runs, "
+            "annotations>"
+        )
 
     def _build(self, name: str) -> "DataFrame":
         from agentnb.analysis.tables import build  # pandas is slow to import
 
         return build(name, self._scopes).frame
+
+
+def messages_with(text: str, scopes: Sequence[Scope]) -> "DataFrame":
+    """Return the rows of `messages` that contain a text, in any case."""
+    from agentnb.analysis.tables import build  # pandas is slow to import
+
+    wanted = text.casefold()
+    return build("messages", scopes, keeps=lambda row: wanted in row.text.casefold()).frame
 
 
 class ArmFrames(Frames):

@@ -23,6 +23,9 @@ Timestamp = Annotated[float | None, "seconds since the epoch"]
 SeldomMissing = Annotated[int | None, "int64, unless a value is missing"]
 ValueOrFile = Annotated[Any, "an entry of a folder becomes the bytes of that file"]
 NamedValues = Annotated[Mapping[str, Any], "a column for each name, such as state.NAME"]
+OwnColumns = Annotated[
+    Mapping[str, Any], "a column for each name, with no prefix unless it clashes"
+]
 
 
 class Row(msgspec.Struct, gc=False):
@@ -320,6 +323,27 @@ def events(scope: Scope) -> Iterator[EventRow]:
         )
 
 
+class AnnotationRow(Row):
+    message: int | None
+    by: str
+    annotated: Timestamp
+    outdated: bool
+    value: OwnColumns
+
+
+def annotations(scope: Scope) -> Iterator[AnnotationRow]:
+    for annotation in scope.annotations():
+        yield AnnotationRow(
+            node_id=0,
+            turn=annotation.turn,
+            message=annotation.message,
+            by=annotation.by,
+            annotated=annotation.at,
+            outdated=annotation.is_outdated_at(scope.branch.head),
+            value=read_frozen(annotation.values),
+        )
+
+
 class RunRow(Row):
     status: str
     text: str
@@ -328,7 +352,7 @@ class RunRow(Row):
     calls: int
     duration_s: float | None
     state: NamedValues
-    record: Mapping[str, Any]  # becomes a column for each field of an imported record
+    record: OwnColumns
 
 
 def runs(scope: Scope) -> Iterator[RunRow]:

@@ -36,6 +36,7 @@ _FRAMES = {
     "messages": _Frame.of(rows.MessageRow, rows.messages),
     "requests": _Frame.of(rows.RequestRow, rows.requests),
     "events": _Frame.of(rows.EventRow, rows.events),
+    "annotations": _Frame.of(rows.AnnotationRow, rows.annotations),
     "runs": _Frame.of(rows.RunRow, rows.runs),
 }
 
@@ -59,16 +60,18 @@ class Table(NamedTuple):
     scope_numbers: list[int]  # each row's scope, by its index among those that were read
 
 
-def build(name: str, scopes: Sequence[Scope]) -> Table:
-    """Build the frame of this name over some scopes. All but `runs` include their sub-agents."""
+def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | None = None) -> Table:
+    """Build the frame of this name over some scopes, with only the rows that `keeps` is true of."""
     frame = _FRAMES[name]
-    has_sub_agents = name != "runs"
+    has_sub_agents = name not in ("runs", "annotations")
     found: list[rows.Row] = []
     sources: list[Scope] = []  # the scope of each row
     scope_numbers: list[int] = []
     for number, scope in enumerate(scopes):
         for part in scope.with_sub_agents() if has_sub_agents else [scope]:
             own = _rows_of(part, frame)
+            if keeps is not None:
+                own = list(filter(keeps, own))
             found += own
             sources += [part] * len(own)
             scope_numbers += [number] * len(own)
@@ -84,8 +87,8 @@ def build(name: str, scopes: Sequence[Scope]) -> Table:
             columns |= _named_columns(field, values)
         elif kind == rows.ValueOrFile:
             columns[field] = column(list(map(files.cell, values)), Any)
-        elif field == "record":
-            columns |= _record_columns(values, taken=columns)
+        elif kind == rows.OwnColumns:
+            columns |= _own_columns(field, values, taken=columns)
         else:
             columns[field] = column(values, kind)
     if has_sub_agents:
@@ -124,12 +127,14 @@ def _named_columns(field: str, values: Sequence[Mapping[str, Any]]) -> Columns:
     return {f"{field}.{name}": make([row.get(name) for row in values]) for name in names}
 
 
-def _record_columns(records: Sequence[Mapping[str, Any]], taken: Collection[str]) -> Columns:
-    """Make a column for each imported field, as `record.NAME` if its name could be another's."""
+def _own_columns(
+    field: str, records: Sequence[Mapping[str, Any]], taken: Collection[str]
+) -> Columns:
+    """Make a column for each name, such as `record.NAME` if that name could be another's."""
     columns = {}
     for name in dict.fromkeys(name for record in records for name in record):
-        could_clash = name in taken or name.startswith(("state.", "record."))
-        title = f"record.{name}" if could_clash else name
+        could_clash = name in taken or name.startswith(("state.", f"{field}."))
+        title = f"{field}.{name}" if could_clash else name
         columns[title] = _with_gaps([record.get(name) for record in records])
     return columns
 

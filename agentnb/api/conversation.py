@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from agentnb.api import upward
+from agentnb.api.annotating import annotate
 from agentnb.api.bridge import block, interruptibly
 from agentnb.api.internals import (
     branch_of,
@@ -334,6 +335,27 @@ class Conversation(Viewable):
         original = Checkpoint(self._branch, head_of(self))
         history = await interruptibly(replay(config, original, state, strict=strict))
         return Conversation(self._store, log.create(label=label, beginning=history), config)
+
+    def annotate(self, *, by: str, message: int | None = None, **values: Any) -> None:
+        """Say something about it, or about one of its messages. That never moves it.
+
+        An annotator has one row of `frames.annotations` for each thing that they annotate. Another
+        call adds to that row, or changes it, and a value of None takes one away.
+
+        Args:
+            by: Who says it.
+            message: Its `number` in `frames.messages`. A negative one counts from the end.
+            **values: What is said, such as `wrong=True` or `note="Misread the date."`.
+
+        Examples:
+            >>> from agentnb import Store
+            >>> chat = Store().import_messages([{"role": "user", "content": "Hi."}])
+            >>> chat.annotate(by="me", message=0, polite=True)
+            >>> chat.frames.annotations[["by", "message", "polite"]]
+               by  message  polite
+            0  me        0    True
+        """
+        annotate(self, by, message, values)
 
     def rollback(self, turns: int) -> Self:
         """Go back to an earlier turn, and return this conversation.

@@ -1,25 +1,30 @@
 """Store: where conversations are kept."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agentnb.api import upward
+from agentnb.api.annotating import Judging
+from agentnb.api.bridge import block, interruptibly
 from agentnb.api.conversation import Conversation
-from agentnb.api.internals import log_of
+from agentnb.api.internals import branch_of, log_of
 from agentnb.api.progress import can_show_bar
 from agentnb.api.viewable import Viewable
 from agentnb.engine.config import Config
-from agentnb.records.checks import check_name
+from agentnb.records.checks import check_count, check_name, check_type
 from agentnb.records.errors import NoSuchConversation
 from agentnb.store.database import Conflict
 from agentnb.store.excerpt import NO_HISTORY, Excerpt
 from agentnb.store.log import Log
-from agentnb.store.reading.scopes import scopes_without_overlap
+from agentnb.store.reading.scopes import Scope, scopes_without_overlap
 from agentnb.store.reading.states import began_with
 from agentnb.store.samples import study_names
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Store(Viewable):
@@ -65,17 +70,24 @@ class Store(Viewable):
         """Open a conversation to read it. To continue it, use `agent.conversation(id)`.
 
         Args:
-            id: Its id, as in the `conversation` column of any frame.
+            id: Its id, as in the `conversation` column of any frame, or a label that only it has.
 
         Raises:
-            NoSuchConversation: The store has none with this id.
+            NoSuchConversation: The store has none with this id or label, or several with the label.
         """
         branch = self._log.find(check_name(id, "id"))
-        if branch is None:
+        found = self._log.labelled(id) if branch is None else [branch]
+        if not found:
             raise NoSuchConversation(
-                f"The store has no conversation with the id {id!r}. store.conversations lists them."
+                f"The store has no conversation with the id or the label {id!r}. "
+                "store.conversations lists them."
             )
-        return Conversation(self, branch, None)
+        if len(found) > 1:
+            ids = ", ".join(repr(branch.id) for branch in found[:5])
+            raise NoSuchConversation(
+                f"{len(found):,} conversations have the label {id!r}. Give an id, such as {ids}."
+            )
+        return Conversation(self, found[0], None)
 
     @property
     def frames(self) -> "upward.Frames":
@@ -83,8 +95,75 @@ class Store(Viewable):
 
         History that several branches share appears once, under the oldest of them.
         """
-        heads = self._log.heads(self._log.branches())
-        return upward.Frames(scopes_without_overlap(heads))
+        return upward.Frames(self._scopes())
+
+    def search(self, text: str) -> "DataFrame":
+        """Find the messages that contain a text, in any case, as rows of `frames.messages`.
+
+        Args:
+            text: What to look for. It is plain text, and no pattern.
+
+        Examples:
+            >>> from agentnb import Store
+            >>> store = Store()
+            >>> _ = store.import_messages([{"role": "user", "content": "A refund?"}], label="ask")
+            >>> store.search("REFUND")[["branch", "number", "text"]]
+              branch  number       text
+            0    ask       0  A refund?
+        """
+        check_type(text, str, "search takes a text")
+        return upward.messages_with(text, self._scopes())
+
+    def annotate(
+        self,
+        judge: Callable[[Conversation], Any],
+        by: str,
+        *,
+        conversations: Iterable[Conversation] | None = None,
+        concurrency: int = 16,
+    ) -> "DataFrame":
+        """Have a judge annotate each conversation that it has not yet, or that has moved on since.
+
+        Each answer is stored at once. If the judge raises, the other conversations are still
+        judged, and the first error is raised at the end.
+
+        Args:
+            judge: `judge(conversation)`, plain or async, gives a dict of values by name.
+            by: The judge's name. Give it another when you change it.
+            conversations: Judge only these.
+            concurrency: The most that are judged at once.
+
+        Returns:
+            This judge's rows of `frames.annotations`.
+
+        Examples:
+            >>> from agentnb import Store
+            >>> store = Store()
+            >>> _ = store.import_messages([{"role": "user", "content": "Hi."}], label="greeting")
+            >>> judged = store.annotate(lambda chat: {"length": len(chat.messages)}, by="counter")
+            >>> judged[["branch", "by", "length"]]
+                 branch       by  length
+            0  greeting  counter       1
+        """
+        work = self.aannotate(judge, by, conversations=conversations, concurrency=concurrency)
+        return block(work, "store.aannotate")
+
+    async def aannotate(
+        self,
+        judge: Callable[[Conversation], Any],
+        by: str,
+        *,
+        conversations: Iterable[Conversation] | None = None,
+        concurrency: int = 16,
+    ) -> "DataFrame":
+        """The async version of `annotate`."""
+        check_count(concurrency, "concurrency")
+        judging = Judging(judge, by)
+        chosen = self.conversations if conversations is None else self._own(conversations)
+        await interruptibly(judging.run(chosen, concurrency))
+        heads = self._log.heads(map(branch_of, chosen))
+        table = upward.Frames(scopes_without_overlap(heads)).annotations
+        return table[table["by"] == by].reset_index(drop=True)
 
     @property
     def studies(self) -> list[str]:
@@ -219,6 +298,18 @@ class Store(Viewable):
     def close(self) -> None:
         """Release the file. Runs already in hand stay readable."""
         self._log.close()
+
+    def _scopes(self) -> list[Scope]:
+        return scopes_without_overlap(self._log.heads(self._log.branches()))
+
+    def _own(self, conversations: Iterable[Conversation]) -> list[Conversation]:
+        """Return these conversations, each once, or raise if one is not in this store."""
+        chosen = list(conversations)
+        for each in chosen:
+            check_type(each, Conversation, "conversations= is a list of Conversations")
+            if each.store is not self and (self.path is None or each.store.path != self.path):
+                raise ValueError(f"Conversation {each.label!r} is in another store.")
+        return [self.conversation(id) for id in dict.fromkeys(each.id for each in chosen)]
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from agentnb.analysis.frames import ArmFrames as ArmFrames
     from agentnb.analysis.frames import Frames as Frames
     from agentnb.analysis.frames import StudyFrames as StudyFrames
+    from agentnb.analysis.frames import messages_with as messages_with
     from agentnb.analysis.intervals import LEVEL as LEVEL
     from agentnb.analysis.intervals import Estimate as Estimate
     from agentnb.analysis.intervals import difference as difference
@@ -44,7 +45,7 @@ else:
     __getattr__, _, _ = lazy_loader.attach(
         "agentnb",
         submod_attrs={
-            "analysis.frames": ["ArmFrames", "Frames", "StudyFrames"],
+            "analysis.frames": ["ArmFrames", "Frames", "StudyFrames", "messages_with"],
             "analysis.intervals": ["LEVEL", "Estimate", "difference", "estimate"],
             "analysis.planning": ["plan"],
             "analysis.results": ["effect", "effects", "summary"],

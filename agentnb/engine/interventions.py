@@ -55,13 +55,7 @@ def edit_message(
         raise ValueError("An edit needs a new text, or calls=, or both.")
     check_type(text, str | None, "A message's text is text")
     check_type(calls, list | tuple | None, "calls= is a list of Call(name, args)")
-    length = len(head.history)
-    position = _from_start(number, length)
-    if not 0 <= position < length:
-        raise ValueError(
-            f"There is no message {number} in a history of {length}. frames.messages has each "
-            "message's number."
-        )
+    position = message_number(head, number)
     moment = _moment(config, head, position)
     redactor = config.redactor if config else Redactor(keys_in_environment())
     redactor.refresh_if_stale()
@@ -99,6 +93,18 @@ def change_state(config: Config, node: Node, state: Mapping[str, Any]) -> ForkPl
     if node.is_stop:
         entries.append(node.stop)
     return ForkPlan(node, Excerpt(entries))
+
+
+def message_number(head: Node, number: int) -> int:
+    """Return a message's number as counted from the start, or raise if there is no such message."""
+    length = len(head.history)
+    position = _from_start(number, length)
+    if not 0 <= position < length:
+        raise ValueError(
+            f"There is no message {number} in a history of {length}. frames.messages has each "
+            "message's number."
+        )
+    return position
 
 
 def _from_start(number: Any, length: int) -> int:

@@ -7,6 +7,7 @@ from agentnb.records.errors import ConversationBusy
 from agentnb.records.values.frozen import EMPTY
 from agentnb.store import rows
 from agentnb.store.calls import Attributions
+from agentnb.store.database import Database
 from agentnb.store.entries import OwnDecisions
 from agentnb.store.nodes import Node
 
@@ -41,6 +42,7 @@ class Branch:
     """One conversation, as far as it has been read from the database.
 
     Attributes:
+        database: The store that it is in.
         key: Its number in the store. Older branches have smaller keys.
         id: The name that users find it by.
         label: What frames and views call it.
@@ -56,6 +58,7 @@ class Branch:
 
     def __init__(
         self,
+        database: Database,
         key: int,
         id: str,
         label: str | None,
@@ -64,6 +67,7 @@ class Branch:
         study: int | None,
         forked_at: float | None,
     ) -> None:
+        self.database = database
         self.key = key
         self.id = id
         self.label = label or id

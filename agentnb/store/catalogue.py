@@ -30,9 +30,11 @@ class Listing(NamedTuple):
     study_key: int | None
     forked_at: float | None
 
-    def as_branch(self, parent: Branch | None, base: Node) -> Branch:
+    def as_branch(self, database: Database, parent: Branch | None, base: Node) -> Branch:
         """Make the branch in memory, with none of its own entries yet."""
-        return Branch(self.key, self.id, self.label, parent, base, self.study_key, self.forked_at)
+        return Branch(
+            database, self.key, self.id, self.label, parent, base, self.study_key, self.forked_at
+        )
 
 
 class Catalogue:
@@ -75,6 +77,11 @@ class Catalogue:
     def by_key(self, key: int) -> Listing | None:
         """Return the branch with this key, if there is one."""
         return next(iter(self._select("WHERE key = ?", key)), None)
+
+    def by_label(self, label: str) -> list[Listing]:
+        """Return the branches with this label."""
+        self.check_whole()
+        return self._select("WHERE label = ? ORDER BY key", label)
 
     def oldest(self, limit: int) -> list[Listing]:
         """Return the oldest branches, or all of them if `limit` is -1."""

@@ -89,7 +89,7 @@ class Loader:
             if parent is not None and not parent.nodes:
                 self.refresh(parent)  # a fork inherits its attributions, even from before its base
             base = self.node(each.base_id, each.id)
-            branch = each.as_branch(parent, base)
+            branch = each.as_branch(self._database, parent, base)
             self._cache.add(branch)
             parent = branch
         return branch

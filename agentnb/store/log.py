@@ -47,6 +47,11 @@ class Log:
             listing = self._catalogue.by_id(id)
             return None if listing is None else self._loader.open(listing)
 
+    def labelled(self, label: str) -> list[Branch]:
+        """Return those with this label."""
+        with self.lock:
+            return [self._loader.open(listing) for listing in self._catalogue.by_label(label)]
+
     def branches(self, family: Branch | None = None, limit: int = -1) -> list[Branch]:
         """Return those that share a root with `family`, or else all, up to `limit` of them."""
         with self.lock:
@@ -267,7 +272,7 @@ class Log:
             if parent is not None:
                 self._loader.refresh(parent)  # raises a clearer error if it was pruned
             raise
-        return listing.as_branch(parent, base)
+        return listing.as_branch(self.database, parent, base)
 
     def _write_beginning(self, branch: Branch, beginning: Excerpt) -> int:
         """Write a new branch's entries, and return how many rows they took."""

@@ -54,9 +54,9 @@ class Moment(NamedTuple):
     @classmethod
     def of_message(cls, head: Node, number: int) -> "Moment":
         """Find a message of a history, which must have one of this number."""
-        source = _source_of(head, number)
+        source = source_of(head, number)
         length = len(source.history)
-        following = _source_of(head, length) if length < len(head.history) else None
+        following = source_of(head, length) if length < len(head.history) else None
         end = head if following is None else following.parent
         later = takewhile(lambda node: type(node.entry) is not Turn, end.since(source))
         is_in_turn = following is not None and following.turn == source.turn
@@ -142,7 +142,7 @@ def before_batch(last_open: Node) -> ForkPlan:
     return _plan(last_open.since(opening.parent), [], pause)
 
 
-def _source_of(head: Node, number: int) -> Node:
+def source_of(head: Node, number: int) -> Node:
     """Return the node that added a message. Earlier ones with its number were taken back."""
     return next(node for node in head.back() if len(node.parent.history) <= number)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentnb.records.messages import Message
 from agentnb.records.values.frozen import EMPTY
+from agentnb.store.annotations import Annotation, annotations_of
 from agentnb.store.branch import Branch
 from agentnb.store.calls import Attributions, Verdict
 from agentnb.store.checkpoint import Checkpoint
@@ -133,6 +134,12 @@ class Scope(NamedTuple):
                 yield event_from_outside(node, node.entry.event)
             elif closed := self._batch_closed_at(node):
                 yield from closed.events()
+
+    def annotations(self) -> Iterator[Annotation]:
+        """Yield its conversation's annotations or, if it is one run, those of that turn."""
+        for annotation in annotations_of(self.branch):
+            if not self.shows_waiting or annotation.turn == self.nodes[-1].turn:
+                yield annotation
 
     def with_sub_agents(self) -> "Iterator[Scope]":
         """Yield this scope, and then one for each sub-agent, at any depth, that did anything."""

@@ -1,0 +1,102 @@
+"""Annotations: what people and judges say about a conversation. They are no part of its history."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from agentnb.records.errors import NoSuchConversation
+from agentnb.records.stored import Stored
+from agentnb.records.values.packing import Packed
+from agentnb.store.branch import Branch
+from agentnb.store.database import Conflict, Database, Row, with_checksum
+from agentnb.store.nodes import Node
+
+_SELECT = "SELECT conversation, number, body, checksum FROM annotations"
+
+
+class Annotation(Stored, frozen=True):
+    """All that one annotator says about a conversation, or about one of its messages.
+
+    Attributes:
+        by: Who says it.
+        message: The message's number, or None for the whole conversation.
+        values: What is said, by name.
+        at: When it was last changed, in seconds since the epoch.
+        turn: The message's turn, or else the conversation's latest.
+        node_id: The message's node, or else the conversation's head, as it then was.
+    """
+
+    by: str
+    message: int | None
+    values: dict[str, Packed]
+    at: float
+    turn: int
+    node_id: int
+
+    def is_outdated_at(self, head: Node) -> bool:
+        """Whether the conversation has moved on since, or the message has been rolled back."""
+        if self.message is None:
+            return head.id != self.node_id
+        not_newer = (node for node in head.back() if node.id <= self.node_id)
+        return next(not_newer, head).id != self.node_id
+
+
+_decode = msgpack.Decoder(Annotation).decode
+
+
+def annotations_of(branch: Branch) -> list[Annotation]:
+    """Return a conversation's annotations, oldest first."""
+    return list(_by_number(branch).values())
+
+
+def all_annotations(database: Database) -> dict[int, list[Annotation]]:
+    """Return the annotations of each conversation that has any, by its key."""
+    database.check_whole("annotations")
+    found: dict[int, list[Annotation]] = {}
+    for key, _, body in database.query_checked(f"{_SELECT} ORDER BY conversation, number"):
+        found.setdefault(key, []).append(_decode(body))
+    return found
+
+
+def put(branch: Branch, new: Annotation, *, keeps_other_values: bool) -> None:
+    """Store an annotation in the place of any that its annotator has made of the same thing.
+
+    Args:
+        branch: The conversation.
+        new: The annotation. A value of None is left out.
+        keeps_other_values: Keep the old annotation's values that the new one does not name, unless
+            those were said of something that has since changed. If none is left, it is deleted.
+    """
+    database = branch.database
+    with database.transaction():
+        existing = _by_number(branch)
+        number = _number_for(new, existing)
+        old = existing.get(number)
+        values = new.values
+        if keeps_other_values and old is not None and old.node_id == new.node_id:
+            values = old.values | values
+        values = {name: value for name, value in values.items() if value is not None}
+        if keeps_other_values and not values:
+            delete = "DELETE FROM annotations WHERE conversation = ? AND number = ?"
+            database.execute(delete, (branch.key, number))
+            return
+        body = msgpack.encode(replace(new, values=values))
+        try:
+            database.insert("annotations", with_checksum(branch.key, number, body), replace=True)
+        except Conflict:
+            raise NoSuchConversation(f"Conversation {branch.label!r} was pruned.") from None
+
+
+def _by_number(branch: Branch) -> dict[int, Annotation]:
+    branch.database.check_whole("annotations")
+    sql = f"{_SELECT} WHERE conversation = ? ORDER BY number"
+    rows: Iterable[Row] = branch.database.query_checked(sql, [branch.key])
+    return {number: _decode(body) for _, number, body in rows}
+
+
+def _number_for(new: Annotation, existing: Mapping[int, Annotation]) -> int:
+    for number, old in existing.items():
+        if (old.by, old.message) == (new.by, new.message):
+            return number
+    return max(existing, default=-1) + 1
