@@ -77,6 +77,12 @@ def changed_paths(before: FileTree, after: FileTree) -> ChangedPaths:
     return ChangedPaths(shown, n_in_git)
 
 
+def git_remark(n_files: int, before: FileTree, after: FileTree) -> str:
+    """Sum up the changes to git's own files, and say so if the repository itself is gone."""
+    summary = git_summary(n_files)
+    return f"{summary}, which was removed" if _verb(".git", before, after) == "removed" else summary
+
+
 def shown_path(path: str) -> str:
     """Return a path on one line, with nothing invisible in it."""
     return invisible.spell_out(words.printable(path))
@@ -92,10 +98,11 @@ class Differ:
         """Describe how a slot changed."""
         paths, n_in_git = changed_paths(before, after)
         remarks = []
-        if len(paths) > MOST_FILES:
-            remarks.append(f"and {words.count(len(paths) - MOST_FILES, 'more path')}")
+        if left_out := paths[MOST_FILES:]:
+            kinds = words.tally(_verb(path, before, after) for path in left_out)
+            remarks.append(f"and {words.count(len(left_out), 'more path')}: {kinds}")
         if n_in_git:
-            remarks.append(git_summary(n_in_git))
+            remarks.append(git_remark(n_in_git, before, after))
         return FolderDiff(words.line(slot), self.files(paths[:MOST_FILES], before, after), remarks)
 
     def files(self, paths: Sequence[str], before: FileTree, after: FileTree) -> list[FileDiff]:
@@ -125,6 +132,12 @@ def headline(diff: FileDiff) -> str:
     added = f"+{diff.added:,}" if diff.added else ""
     removed = f"-{diff.removed:,}" if diff.removed else ""
     return _joined(diff.note, f"{added} {removed}".strip())
+
+
+def _verb(path: str, before: FileTree, after: FileTree) -> str:
+    if snapshot_of(before).get(path) is None:
+        return "added"
+    return "removed" if snapshot_of(after).get(path) is None else "changed"
 
 
 def _unread(old: FileEntry | None, new: FileEntry | None, why: str) -> FileDiff:

@@ -12,6 +12,7 @@ from views import APPROVE, NASTY, REJECT, Clicks, PlainHtml
 from agentnb import (
     Agent,
     Approve,
+    Ask,
     Context,
     Emit,
     EnvError,
@@ -182,6 +183,16 @@ def test_a_question_is_refused(decision):
     paused = Agent(batches(call("ask_user", question="Sure?")), [ask_user]).run("go")
     with pytest.raises(ValueError, match="it is a question"):
         paused.preview(decision)
+
+
+def test_a_question_or_an_agent_in_a_process_is_refused():
+    asks = step("start", name="asks")(lambda: Ask("Sure?", then="answered"))
+    answered = step("answered", name="answered")(lambda text: None)
+    with pytest.raises(ValueError, match="it is a question"):
+        Process([asks, answered]).run().preview(Reply("Yes."))
+    desk = refunds().as_step("desk", on="start")
+    with pytest.raises(ValueError, match="it is a sub-agent"):
+        Process([desk], gate=pause_on()).run("go").preview()
 
 
 def test_what_runs_no_batch_is_refused():

@@ -55,7 +55,7 @@ def test_of_many_files_only_the_first_are_read():
         [folder] = last_turn(run)["rounds"][0]["folds"][0]["files"]
     assert len(set(read)) == file_diffs.MOST_LINES // 100
     assert folder["files"][-1]["note"] == "added, 300 bytes, not shown"
-    assert folder["remarks"] == ["and 60 more paths"]
+    assert folder["remarks"] == ["and 60 more paths: added ×60"]
 
 
 def test_binary_files_modes_links_and_empty_folders_are_named():
@@ -83,6 +83,8 @@ def test_changes_inside_git_are_one_line():
     folder = last_diff(put({".git/HEAD": "x", ".git/objects/ab/cd": "y", ".gitignore": "z\n"}))
     assert notes(folder) == {".gitignore": "added"}
     assert folder["remarks"] == ["2 files changed inside .git"]
+    gone = last_diff(put({".git": None}), files={".git/HEAD": "x"})
+    assert gone["remarks"] == ["1 file changed inside .git, which was removed"]
 
 
 def test_changes_that_cannot_be_seen_are_spelled_out():

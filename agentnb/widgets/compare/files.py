@@ -3,11 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentnb.analysis.file_diffs import MOST_FILES, Differ, FileDiff, changed_paths, shown_path
+from agentnb.analysis.file_diffs import (
+    MOST_FILES,
+    Differ,
+    FileDiff,
+    changed_paths,
+    git_remark,
+    shown_path,
+)
 from agentnb.records.values.held import Held
 from agentnb.state.files.entries import is_same
 from agentnb.state.files.tree import FileTree, snapshot_of
-from agentnb.state.files.unified_diff import git_summary
 from agentnb.store.reading import words
 
 
@@ -81,7 +87,7 @@ def _git_cell(base: FileTree, tree: FileTree | None) -> FileDiff | str:
     if tree is None:
         return ""
     n_in_git = changed_paths(base, tree).n_in_git
-    return git_summary(n_in_git) if n_in_git else "unchanged"
+    return git_remark(n_in_git, base, tree) if n_in_git else "unchanged"
 
 
 def _tree_in(state: Mapping[str, Held], slot: str) -> FileTree | None:

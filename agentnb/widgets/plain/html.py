@@ -123,7 +123,8 @@ def _arm_row(fork: Node, arm: Checkpoint, label: str) -> list[str]:
     changes = [code(line.text) for line in summaries.changes(fork, end)]
     if next(changed_folders(first_folders(fork, end), end.shown_state), None):
         changes.append("files changed, as below")
-    return [name, steps, "<br>".join(changes) or "unchanged"]
+    state = "<br>".join(changes) or "unchanged"
+    return [name, steps, f'<div style="min-width:7em">{state}</div>']  # or long calls squeeze it
 
 
 def _files_since(start: Node, end: Node) -> str:

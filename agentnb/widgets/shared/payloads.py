@@ -199,6 +199,7 @@ class Payloads:
         before = {slot: writes[0].before}
         after = {slot: writes[-1].after}
         changes = list(islice(value_changes(before, after), MOST_CHANGES + 1))
+        lost_files = _lost_files(writes)
         return {
             "slot": slot,
             "changes": list(map(change_row, changes[:MOST_CHANGES])),
@@ -211,7 +212,8 @@ class Payloads:
                 [write.position, _what_it_wrote(write), write.overwritten]
                 for write in writes[-MOST_WRITERS:]
             ],
-            "lostFiles": _lost_files(writes),
+            "lostFiles": lost_files[:MOST_WRITERS],
+            "lostCount": len(lost_files),
         }
 
     def _file_edits(self, edit: StateEditRecord) -> list[FolderDiff]:
@@ -299,15 +301,14 @@ def _what_it_wrote(write: Write) -> str:
 
 
 def _lost_files(writes: Sequence[Write]) -> list[tuple[int, str]]:
-    """List the first files that a later call overwrote, each with the call that lost it."""
-    lost = (
+    """List the files that a later call overwrote, each with the call that lost it."""
+    return [
         (write.position, shown_path(file.path))
         for write in writes
         if write.overwritten and write.is_to_folder
         for file in write.files()
         if file.overwritten
-    )
-    return list(islice(lost, MOST_WRITERS))
+    ]
 
 
 def _first_calls(batch: Batch) -> list[str]:

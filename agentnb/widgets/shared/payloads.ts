@@ -134,6 +134,7 @@ export interface Fold {
   writers: [position: number, value: string, isOverwritten: boolean][];
   /** The first few files that a later call overwrote, each with the call whose write was lost. */
   lostFiles: [position: number, path: string][];
+  lostCount: number;
 }
 
 /** All about one call. The optional fields are there once it has ended. */

@@ -76,14 +76,15 @@ function writersLine({ writers, count, conflict }: Fold): HTMLElement {
 }
 
 /** The files whose writes were lost, since a later call wrote the same path. */
-function lostFilesLine({ lostFiles }: Fold): HTMLElement {
+function lostFilesLine({ lostFiles, lostCount }: Fold): HTMLElement {
   const lost = lostFiles.map(([position, path]) => [
     " ",
     span("anb-position", position),
     html("s", {}, code(path)),
   ]);
-  const lead = [chip("error", "⚠ conflict"), " the last write to a path wins, over:"];
-  return div("anb-muted", lead, lost);
+  const lead = [chip("error", "⚠ conflict"), " the last write to a path wins, so these are lost:"];
+  const hiddenCount = lostCount - lostFiles.length;
+  return div("anb-muted", lead, lost, hiddenCount > 0 && ` and ${formatCount(hiddenCount)} more`);
 }
 
 /** What a batch, or one call that was folded by itself, did to the state. */
