@@ -82,6 +82,8 @@ class Importer:
         try:
             with cursor.explaining(where):
                 for transcript in format.read(document, cursor):
+                    if self._format is not None and not format.recognises(document):
+                        transcript = _with_some_message(transcript, document)
                     history = assemble(_with_prompt(transcript, prompt), self._is_error)
                     yield history.masked(self._redactor)
         except BrokenTranscript as error:
@@ -108,6 +110,15 @@ def _as_document(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return list(value) if isinstance(value, tuple) else value
+
+
+def _with_some_message(transcript: Transcript, document: Any) -> Transcript:
+    """Refuse a transcript that is empty only because it was read in the wrong format."""
+    messages = iter(transcript.messages)
+    first = next(messages, None)
+    if first is None:
+        raise ValueError(f"it is {_describe(document)}, in which no message was found.")
+    return transcript._replace(messages=chain([first], messages))
 
 
 def _with_prompt(transcript: Transcript, prompt: Any) -> Transcript:

@@ -16,6 +16,7 @@ from agentnb.analysis import plot_timeline
 from agentnb.api import store as store_module
 from agentnb.api.internals import log_of
 from agentnb.transcripts.assembling import assemble
+from agentnb.transcripts.formats import NAMES
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     InsertedMessage,
@@ -110,6 +111,17 @@ def test_a_named_format_is_checked_and_used():
         Store().import_messages({"turns": CHAT}, format="anthropic")
     with pytest.raises(TypeError, match="is_error= is a function"):
         Store().import_messages(CHAT, is_error="Error")
+
+
+@pytest.mark.parametrize("format", NAMES)
+def test_a_wrong_format_reads_the_messages_or_refuses_them(format):
+    try:
+        texts = [
+            m.text for m in Store().import_messages({"messages": CHAT}, format=format).messages
+        ]
+    except ValueError as error:
+        texts = f"It was read as {format}" in str(error)
+    assert texts in (["Café?", "Oui."], True)
 
 
 def test_the_whole_record_is_kept_for_the_import_alone(path):
