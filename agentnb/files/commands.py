@@ -1,5 +1,6 @@
 """What every kind of shell shares: a command's limits, its output, and how it finished."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentnb.state.files.snapshot import Snapshot
@@ -34,6 +35,18 @@ class Finished:
     exit_code: int
     output: str
     snapshot: Snapshot
+
+
+def finish(exit_code: int, output: str, read_back: Callable[[], Snapshot]) -> Finished:
+    """Collect what a command left. If a folder cannot hold that, raise ValueError and say so."""
+    try:
+        return Finished(exit_code, output, read_back())
+    except ValueError as error:
+        printed = f" It printed:\n{output}" if output else ""
+        raise ValueError(
+            f"{error} So none of the command's changes to the folder are kept. Remove that before "
+            f"the command ends, or put it in /tmp. Its exit code was {exit_code}.{printed}"
+        ) from None
 
 
 class CutOutput:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from agentnb.files.checkout import check_out
-from agentnb.files.commands import CutOutput, Finished, Limits
+from agentnb.files.commands import CutOutput, Finished, Limits, finish
 from agentnb.files.processes import Runner, in_thread
 from agentnb.state.files.snapshot import Snapshot
 
@@ -25,4 +25,4 @@ def _run(command: str, snapshot: Snapshot, limits: Limits, runner: Runner) -> Fi
     arguments = [sys.executable, "-I", "-S", _SUPERVISOR, str(os.getpid()), "bash", "-c", command]
     with closing(check_out(snapshot)) as checkout:
         exit_code = runner.run(arguments, output.add, stop_signal=signal.SIGTERM, cwd=checkout.path)
-        return Finished(exit_code, output.text(), checkout.read_back())
+        return finish(exit_code, output.text(), checkout.read_back)

@@ -3,10 +3,9 @@
 import asyncio
 import os
 import selectors
-import socket
 import subprocess
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +14,8 @@ from agentnb.engine import threads
 T = TypeVar("T")
 
 _CHUNK_BYTES = 65_536
-_CLEANUP_SECONDS = 5.0  # the longest that a cancelled task waits for its thread
+_LOOK_EVERY_SECONDS = 0.05
+_CLEANUP_SECONDS = 0.2  # the longest that a cancelled task waits for its thread
 
 
 class Stopped(Exception):
@@ -23,20 +23,14 @@ class Stopped(Exception):
 
 
 class Runner:
-    """Runs the programs of one call. Only `stop` may be called from another thread."""
+    """Runs the programs of one call.
+
+    Attributes:
+        must_stop: Once it is set, the program that is running is ended, and no other starts.
+    """
 
     def __init__(self) -> None:
-        self._stop_sender, self._stop_receiver = socket.socketpair()
-
-    def stop(self) -> None:
-        """End the program that is running, and any that is started later."""
-        with suppress(OSError):  # the work is over
-            self._stop_sender.send(b"!")
-
-    def close(self) -> None:
-        """Free its sockets."""
-        self._stop_sender.close()
-        self._stop_receiver.close()
+        self.must_stop = threading.Event()
 
     def run(
         self,
@@ -56,6 +50,8 @@ class Runner:
             env: In place of this process's environment variables.
             cwd: Where it starts.
         """
+        if self.must_stop.is_set():
+            raise Stopped
         with subprocess.Popen(
             arguments,
             stdin=subprocess.DEVNULL,
@@ -65,36 +61,44 @@ class Runner:
             cwd=cwd,
             start_new_session=True,
         ) as process:
-            assert process.stdout is not None
             try:
-                self._read_to_end(process.stdout.fileno(), on_output)
+                self._read_output(process, on_output)
             except BaseException:
-                os.killpg(process.pid, stop_signal)
+                if process.returncode is None:
+                    os.killpg(process.pid, stop_signal)
                 raise
+        if process.returncode < 0:  # so its children may still be writing
+            raise RuntimeError(
+                f"The shell was ended by signal {-process.returncode}, so nothing is kept."
+            )
         return process.returncode
 
-    def _read_to_end(self, pipe: int, on_output: Callable[[bytes], None]) -> None:
+    def _read_output(
+        self, process: subprocess.Popen[bytes], on_output: Callable[[bytes], None]
+    ) -> None:
+        assert process.stdout is not None
         with selectors.PollSelector() as selector:
-            selector.register(pipe, selectors.EVENT_READ)
-            selector.register(self._stop_receiver, selectors.EVENT_READ)
-            while True:
-                if any(key.fd != pipe for key, _ in selector.select()):
-                    raise Stopped
-                data = os.read(pipe, _CHUNK_BYTES)
-                if not data:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            while not self.must_stop.is_set():
+                had_exited = process.poll() is not None
+                if selector.select(_LOOK_EVERY_SECONDS):
+                    data = os.read(process.stdout.fileno(), _CHUNK_BYTES)
+                    if not data:
+                        return
+                    on_output(data)
+                elif had_exited:  # something else, such as a fork of the kernel, has the pipe open
                     return
-                on_output(data)
+        raise Stopped
 
 
 async def in_thread(work: Callable[[Runner], T]) -> T:
     """Await work that runs programs. If this is cancelled, they are ended and the work unwinds."""
     runner = Runner()
     running = asyncio.ensure_future(threads.run(lambda: work(runner)))
-    running.add_done_callback(lambda _: runner.close())
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:
-        runner.stop()
-        running.add_done_callback(lambda task: task.cancelled() or task.exception())
-        await asyncio.wait([running], timeout=_CLEANUP_SECONDS)
+        runner.must_stop.set()
+        unwound = asyncio.gather(running, return_exceptions=True)
+        await asyncio.wait([unwound], timeout=_CLEANUP_SECONDS)
         raise

@@ -1,5 +1,6 @@
 """Listing a real directory, and reading its entries. No link is ever followed."""
 
+import errno
 import os
 import stat
 from collections.abc import Callable, Mapping
@@ -44,7 +45,7 @@ def list_directory(
                 is_folder = item.is_dir(follow_symlinks=False)
                 if skips is not None and skips(path, is_folder):
                     continue
-                status = item.stat(follow_symlinks=False)
+                status = _status_of(item, path)
                 if unlock:
                     _unlock(item, status.st_mode)
                 listing[path] = status
@@ -80,6 +81,15 @@ def read_entries(
         return {path: read(path) for path in listing}
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         return dict(zip(listing, pool.map(read, listing), strict=True))
+
+
+def _status_of(item: os.DirEntry[str], path: str) -> os.stat_result:
+    try:
+        return item.stat(follow_symlinks=False)
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise ValueError(f"The path that begins {path[:60]!r} is too long to read.") from None
+        raise
 
 
 def _unlock(path: os.PathLike[str], mode: int) -> None:

@@ -58,9 +58,9 @@ def new_folder() -> Iterator[Path]:
 
 
 def remove(folder: Path) -> None:
-    """Remove a folder, whatever was left in it. No link is followed."""
-    if folder.is_symlink() or folder.is_file():
-        folder.unlink()
+    """Remove a folder with whatever was left in it, or anything else. No link is followed."""
+    if folder.is_symlink() or not folder.is_dir():
+        folder.unlink(missing_ok=True)
         return
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)

@@ -153,6 +153,8 @@ def _check_command(command: str) -> None:
 
 def _checked_paths(read_only: Paths) -> tuple[str, ...]:
     given = [read_only] if isinstance(read_only, str | PathLike) else read_only
+    if not isinstance(given, Sequence) or not all(map(_is_path, given)):
+        raise TypeError(f"read_only= is a list of paths, not {read_only!r:.100}.")
     paths = [Path(os.path.abspath(Path(path).expanduser())) for path in given]  # noqa: PTH100
     for path in paths:
         if not path.exists():
@@ -164,3 +166,7 @@ def _checked_paths(read_only: Paths) -> tuple[str, ...]:
                     "only the files or folders inside it that commands need."
                 )
     return tuple(map(str, paths))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | PathLike) and value != ""

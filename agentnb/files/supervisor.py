@@ -10,28 +10,35 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36  # from <linux/prctl.h>
-_LOOK_EVERY_SECONDS = 0.1
+_LOOK_EVERY_SECONDS = 0.01
 
 
 def supervise(kernel_pid: int, arguments: list[str]) -> int:
     """Run a program until it ends or must be ended, and return its exit code."""
     if sys.platform == "linux":  # orphans become its children, even those that left the session
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    stop_requests = []
-    signal.signal(signal.SIGTERM, lambda number, _: stop_requests.append(number))
+    must_stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: must_stop.set())
     command = subprocess.Popen(arguments, start_new_session=True)
-    while command.poll() is None and not stop_requests and os.getppid() == kernel_pid:
-        with suppress(subprocess.TimeoutExpired):
-            command.wait(_LOOK_EVERY_SECONDS)
+    code = None
+    while code is None and not must_stop.is_set() and os.getppid() == kernel_pid:
+        child, status = os.waitpid(-1, os.WNOHANG)  # any child, so that orphans are cleared away
+        if child == command.pid:
+            code = os.waitstatus_to_exitcode(status)
+        elif child == 0:
+            time.sleep(_LOOK_EVERY_SECONDS)
     with suppress(OSError):  # none is left
         os.killpg(command.pid, signal.SIGKILL)
-    code = command.wait()
     while _end_children():  # as each dies, its own children take its place
         pass
+    if code is None:
+        code = -signal.SIGKILL
     return code if code >= 0 else 128 - code
 
 

@@ -1,5 +1,6 @@
 """The parts of the kernel's Python environment that a sandbox needs, and no more."""
 
+import json
 import site
 import sys
 from collections.abc import Iterator
@@ -32,11 +33,12 @@ def editable_packages() -> list[Path]:
     """Return the packages and modules of editable installs, without the projects around them."""
     found: list[Path] = []
     for folder in _site_folders():
+        names = list(_editable_names(folder))
         for project in _named_in_pth_files(folder):
             found += [marker.parent for marker in project.glob("*/__init__.py")]
-        for origin in folder.glob("*.dist-info/direct_url.json"):  # not installed from an index
-            found += _top_level_paths(metadata.PathDistribution(origin.parent))
-    return sorted({path for path in found if path.exists()})
+            found += [project / name for name in names]  # namespace packages have no marker
+        found += filter(None, map(_imported_from, names))  # for those that use an import hook
+    return [path for path in found if path.exists()]
 
 
 def _site_folders() -> list[Path]:
@@ -53,11 +55,18 @@ def _named_in_pth_files(folder: Path) -> Iterator[Path]:
                 yield folder / line.rstrip()
 
 
-def _top_level_paths(distribution: metadata.Distribution) -> Iterator[Path]:
-    names = distribution.read_text("top_level.txt") or distribution.name.replace("-", "_")
-    for name in filter(str.isidentifier, names.split()):
-        spec = find_spec(name)
-        if spec and spec.submodule_search_locations:
-            yield from map(Path, spec.submodule_search_locations)
-        elif spec and spec.has_location and spec.origin:
-            yield Path(spec.origin)
+def _editable_names(folder: Path) -> Iterator[str]:
+    """Yield the names under which a site folder's editable installs are imported."""
+    for origin in folder.glob("*.dist-info/direct_url.json"):
+        if json.loads(origin.read_bytes()).get("dir_info", {}).get("editable"):
+            installed = metadata.PathDistribution(origin.parent)
+            names = installed.read_text("top_level.txt") or installed.name.replace("-", "_")
+            yield from filter(str.isidentifier, names.split())
+
+
+def _imported_from(name: str) -> Path | None:
+    spec = find_spec(name)
+    if spec is None or not spec.has_location or spec.origin is None:
+        return None
+    origin = Path(spec.origin)
+    return origin.parent if spec.submodule_search_locations else origin

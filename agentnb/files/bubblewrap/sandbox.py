@@ -2,7 +2,8 @@
 
 import shutil
 import signal
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from agentnb.files.bubblewrap import view
 from agentnb.files.bubblewrap.layers import layers
 from agentnb.files.bubblewrap.overlay import overlay_of
 from agentnb.files.checkout import check_out
-from agentnb.files.commands import FOLDER_PATH, CutOutput, Finished, Limits
+from agentnb.files.commands import FOLDER_PATH, CutOutput, Finished, Limits, finish
 from agentnb.files.processes import Runner, in_thread
+from agentnb.records.limits import MAX_FILE_BYTES
 from agentnb.state.files.snapshot import Snapshot
 from agentnb.state.files.tree import FileTree, snapshot_of
 
@@ -26,11 +28,20 @@ _ISOLATION = [
 
 # Process 1 first prints a mark, which tells a command's failure from bubblewrap's own. If the
 # kernel died while the sandbox was being made, that fails, and the command never starts.
-_STARTED = b"+"
-_PROCESS_1 = f'printf {_STARTED.decode()} || exit; umask 022; bash -c "$1"; exit $?'
+_STARTED = b"\0"
+_FILE_BLOCKS = MAX_FILE_BYTES // 512 + 1  # a runaway file stops just past what a folder can hold
+_PROCESS_1 = f"""
+printf '\\0' || exit
+umask 022
+ulimit -c 0
+ulimit -f {_FILE_BLOCKS} 2>/dev/null
+bash -c "$1"
+exit $?
+"""
 
 _TRIAL_FILES = {"removed": "", "hidden": "", "remade/old": ""}
 _TRIAL_COMMAND = "test ! -e hidden && rm -r removed remade && mkdir remade && touch remade/new"
+_overlay_works_in: dict[str, bool] = {}  # by temporary folder
 
 
 class NoSandbox(RuntimeError):
@@ -48,81 +59,86 @@ async def run(
     command: str, snapshot: Snapshot, limits: Limits, read_only: Sequence[str] = ()
 ) -> Finished:
     """Run a command in the sandbox. If none can be had, the turn fails."""
+
+    def work(runner: Runner) -> Finished:
+        sandbox = _Sandbox(runner, limits, read_only)
+        if _overlay_works(runner):
+            return sandbox.run_on_overlay(command, snapshot)
+        return sandbox.run_on_copy(command, snapshot)
+
     try:
-        return await in_thread(
-            lambda runner: _Sandbox(runner, limits, read_only).run(command, snapshot)
-        )
+        return await in_thread(work)
     except NoSandbox as error:
         raise ProgrammingError(error) from None
 
 
-class _Sandbox:
-    overlay_works: bool | None = None  # found by the first call
+def _overlay_works(runner: Runner) -> bool:
+    """Whether an overlay gives right results here. On some disks it mounts, and then does not."""
+    place = tempfile.gettempdir()
+    if place not in _overlay_works_in:
+        sandbox = _Sandbox(runner, Limits(None, 2000), ())
+        files = snapshot_of(FileTree(Snapshot()).with_changes(_TRIAL_FILES))
+        trial = files.as_base().with_entries({"hidden": None})
+        try:
+            left = list(sandbox.run_on_overlay(_TRIAL_COMMAND, trial).snapshot.entries())
+        except (NoSandbox, OSError, ValueError):
+            left = []
+            sandbox.run_on_copy("true", trial)  # if this fails too, the overlay was not to blame
+        _overlay_works_in[place] = left == ["remade", "remade/new"]
+    return _overlay_works_in[place]
 
+
+class _Sandbox:
     def __init__(self, runner: Runner, limits: Limits, read_only: Sequence[str]) -> None:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise NoSandbox("bubblewrap is not installed (on Debian: apt install bubblewrap).")
+        self._program = program
         self._runner = runner
         self._limits = limits
         self._read_only = read_only
 
-    def run(self, command: str, snapshot: Snapshot) -> Finished:
-        if _Sandbox.overlay_works is None:
-            _Sandbox.overlay_works = self._try_overlay()
-        if _Sandbox.overlay_works:
-            return self.on_overlay(command, snapshot)
-        return self.on_copy(command, snapshot)
-
-    def _try_overlay(self) -> bool:
-        """Whether an overlay gives right results. On some disks it mounts, and then does not."""
-        files = FileTree(Snapshot()).with_changes(_TRIAL_FILES)
-        snapshot = snapshot_of(files).as_base().with_entries({"hidden": None})
-        try:
-            finished = _Sandbox(self._runner, self._limits, ()).on_overlay(_TRIAL_COMMAND, snapshot)
-        except (NoSandbox, OSError, ValueError):
-            return False
-        return list(finished.snapshot.entries()) == ["remade", "remade/new"]
-
-    def on_overlay(self, command: str, snapshot: Snapshot) -> Finished:
+    def run_on_overlay(self, command: str, snapshot: Snapshot) -> Finished:
         with overlay_of(snapshot) as overlay:
-            exit_code, output = self._execute(command, snapshot, overlay.options)
-            return Finished(exit_code, output, overlay.read_back())
+            return self._run(command, snapshot, overlay.options, overlay.read_back)
 
-    def on_copy(self, command: str, snapshot: Snapshot) -> Finished:
+    def run_on_copy(self, command: str, snapshot: Snapshot) -> Finished:
         with closing(check_out(snapshot)) as checkout:
             options = ["--bind", str(checkout.path), FOLDER_PATH]
-            exit_code, output = self._execute(command, snapshot, options)
-            return Finished(exit_code, output, checkout.read_back())
+            return self._run(command, snapshot, options, checkout.read_back)
 
-    def _execute(self, command: str, snapshot: Snapshot, folder: list[str]) -> tuple[int, str]:
-        program = shutil.which("bwrap")
-        if program is None:
-            raise NoSandbox("bubblewrap is not installed (on Debian: apt install bubblewrap).")
+    def _run(
+        self,
+        command: str,
+        snapshot: Snapshot,
+        folder_options: list[str],
+        read_back: Callable[[], Snapshot],
+    ) -> Finished:
         output = _MarkedOutput(self._limits.output_bytes)
         with layers.use("own files", 0, _write_own_files) as own:
-            arguments = [program, *_ISOLATION]
+            arguments = [self._program, *_ISOLATION]
             for path in view.OWN_FILES:
                 arguments += ["--ro-bind", str(own / Path(path).name), path]
             arguments += view.mounts(snapshot, self._read_only)
-            arguments += [*folder, "--chdir", FOLDER_PATH, "--remount-ro", "/"]
+            arguments += [*folder_options, "--chdir", FOLDER_PATH, "--remount-ro", "/"]
             arguments += ["/bin/sh", "-c", _PROCESS_1, "sh", command]
             exit_code = self._runner.run(
                 arguments, output.add, stop_signal=signal.SIGKILL, env=view.variables(snapshot)
             )
         if not output.has_started:
             raise NoSandbox(f"bubblewrap said {output.text().strip()!r}.")
-        if exit_code < 0:
-            raise RuntimeError(f"The sandbox was ended by signal {-exit_code}, so nothing is kept.")
-        return exit_code, output.text()
+        return finish(exit_code, output.text(), read_back)
 
 
 class _MarkedOutput(CutOutput):
-    """Output whose first byte says whether the command started."""
+    """Output in which a mark says that the command started."""
 
-    has_started: bool | None = None
+    has_started = False
 
     def add(self, data: bytes) -> None:
-        if self.has_started is None:
-            self.has_started = data.startswith(_STARTED)
-            data = data.removeprefix(_STARTED)
+        if not self.has_started and _STARTED in data:  # any warning of bubblewrap's comes first
+            self.has_started = True
+            data = data.replace(_STARTED, b"", 1)
         super().add(data)
 
 
