@@ -90,6 +90,20 @@ def check_edit(config: Config, batch: Batch, verdict: Verdict, args: dict[str, A
     return pack_keys({**unpack_keys(checked), **kept})
 
 
+def refuse_new_key(config: Config, batch: Batch, verdict: Verdict, edit: Packed) -> None:
+    """Raise if a reviewer's edit adds a key. The tool reads its arguments from the log."""
+    config.redactor.refresh_if_stale()
+    mask = config.redactor.mask
+    call = batch.calls[verdict.position]
+    original = unpack_keys(batch.proposed_args(verdict))
+    for name, value in unpack_keys(edit).items():
+        if not same(mask(value), value) and not same(value, original.get(name)):
+            raise ValueError(
+                f"Approve(args=) gives {call.name} a key as {name!r}, and a decision's arguments "
+                "are stored. Have the tool read the key from ctx.env, or add it in a tool filter."
+            )
+
+
 def _with_shown_objects(saved: Packed, fresh: Packed) -> Packed:
     """Return freshly validated arguments, but with the objects that a reviewer was shown.
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from agentnb.engine.call_checks import check_edit, validate
+from agentnb.engine.call_checks import check_edit, refuse_new_key, validate
 from agentnb.engine.config import Config
 from agentnb.engine.context import Context, saw_arms_differ
 from agentnb.engine.gates import Gate
@@ -164,6 +164,7 @@ def record_decision(
             return recorded("approve")
         case Approve(args):
             edit = check_edit(config, batch, verdict, dict(args or {}))
+            refuse_new_key(config, batch, verdict, edit)
             is_unchanged = verdict.problem is None and same(edit, batch.proposed_args(verdict))
             return replace(
                 recorded("approve"), problem=None, edited_args=None if is_unchanged else edit

@@ -55,6 +55,11 @@ def fold(
 
 
 def _hold_each(values: Mapping[str, Any], slots: Slots) -> dict[str, Held]:
+    for name, value in values.items() if isinstance(values, Mapping) else ():
+        if type(value) is FileTree:
+            raise TypeError(
+                f"The slot {name!r} holds a folder, which only an agent can fold. Leave it out."
+            )
     patches = capture_writes(values, EMPTY, slots)
     return {name: apply(MISSING, patch) for name, patch in patches.items()}
 

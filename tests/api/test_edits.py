@@ -17,6 +17,7 @@ from agentnb import (
     Store,
     TurnResult,
     Usage,
+    pause_on,
     turn_filter,
 )
 from agentnb.analysis.subject import subject_of
@@ -130,6 +131,19 @@ def test_keys_in_an_edit_are_masked(monkeypatch):
     chat = Agent(batches(call("search", query="tea")), [search]).run("Go.").conversation
     reply = chat.edit(1, f"With {key}.", calls=[call("search", query=key)]).messages[1]
     assert (reply.text, reply.calls[0].args) == ("With [redacted].", {"query": "[redacted]"})
+
+
+def test_a_key_in_approved_arguments_is_refused_and_not_stored(monkeypatch):
+    key = "sk-edited-0123456789abcdef"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+
+    def search(query: str):
+        return "nothing"
+
+    paused = Agent(batches(call("search", query="tea")), [search], gate=pause_on()).run("Go.")
+    with pytest.raises(ValueError, match="a key as 'query'") as raised:
+        paused.resume(Approve(args={"query": f"tea {key}"}))
+    assert (key in str(raised.value), paused.conversation.last) == (False, paused)
 
 
 def test_a_recording_tells_an_edited_result_from_the_original(tmp_path):

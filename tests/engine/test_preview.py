@@ -129,7 +129,7 @@ def test_keys_are_masked(monkeypatch):
         put({}),
     ]
     paused = editor(calls, gate=pause_on("put")).run("go")
-    preview = paused.preview(Approve({"changes": {"typed": key}}))
+    preview = paused.preview(Approve({"changes": {"typed": "text"}}))
     assert {"k", "typed"} <= set(preview.state["files"])
     assert key not in f"{preview} {preview.diff} {preview._repr_html_()} {preview.calls}"
 
