@@ -1,11 +1,13 @@
 """What every kind of shell shares: a command's limits, its output, and how it finished."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentnb.state.files.snapshot import Snapshot
 
 FOLDER_PATH = "/folder"  # where a sandboxed command sees the folder
+_PART_WORD = re.compile(rb"\A[\w+/.-]{1,500}(?=[^\w+/.-]+\w)")  # the first, if another follows
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,11 @@ class CutOutput:
 
     def text(self) -> str:
         """Return what was kept, with a line that says how much was not."""
-        n_cut = self._total_bytes - len(self._start) - len(self._end)
-        notice = f"\n[Output cut: {n_cut:,} bytes are left out here.]\n" if n_cut else ""
-        return (self._start + notice.encode() + self._end).decode(errors="replace")
+        if self._total_bytes == len(self._start) + len(self._end):
+            return (self._start + self._end).decode(errors="replace")
+        # No word is cut in two, since half of a key would not be recognised and masked.
+        start = _PART_WORD.sub(b"", self._start[::-1])[::-1]
+        end = _PART_WORD.sub(b"", self._end)
+        n_cut = self._total_bytes - len(start) - len(end)
+        notice = f"\n[Output cut: {n_cut:,} bytes are left out here.]\n"
+        return (start + notice.encode() + end).decode(errors="replace")

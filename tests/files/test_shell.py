@@ -161,6 +161,15 @@ def test_output_is_cut_the_same_however_it_arrives(limit):
     assert (whole.text() == "abcéf") == (limit >= 6)
 
 
+@pytest.mark.parametrize("limit", [60, 100])
+def test_a_cut_never_leaves_part_of_a_key(limit, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-proj-" + "Zq7Xw9" * 8)
+    command = "echo key=$OPENAI_API_KEY; seq 100; echo $OPENAI_API_KEY end"
+    [text] = outputs(run_commands(None, command, max_output=limit))
+    assert "Output cut" in text
+    assert "Zq7" not in text
+
+
 def test_background_processes_end_with_the_command(sandbox, seconds):
     start = f"(setsid sh -c 'touch up; exec sleep {seconds}' &); sleep {seconds} &"
     run = run_commands(sandbox, f"{start} until test -e up; do sleep 0.01; done")
@@ -190,7 +199,10 @@ def test_stopping_a_conversation_ends_every_process(sandbox, seconds):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize("kind", ["bubblewrap", None])
-def test_an_interrupt_or_the_kernels_death_ends_every_process(kind, ending, seconds):
+def test_an_interrupt_or_the_kernels_death_ends_every_process(
+    kind, ending, seconds, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # for what a killed kernel leaves
     code = f"""
         import signal
         from shells import shell_agent
