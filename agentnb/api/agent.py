@@ -7,7 +7,7 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from agentnb.api.tools import ToolLike, as_tools, with_framework_rules
+from agentnb.api.tools import ToolLike, as_tools, check_framework_tools
 from agentnb.engine.gates import Gate
 from agentnb.engine.tools.parameters import OneText
 from agentnb.engine.tools.tool import Tool, ToolOptions
@@ -110,7 +110,8 @@ class Agent:
             on_event=on_event,
             allow_external=allow_external,
         )
-        self._config = with_framework_rules(config)
+        check_framework_tools(config)
+        self._config = config
         self._store = store if isinstance(store, Store) else Store(store)
 
     @property

@@ -8,7 +8,6 @@ from __future__ import annotations  # so that help() shows types by their short 
 import functools
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 from agentnb.engine.tools.tool import Tool, ToolOptions
@@ -99,21 +98,14 @@ def as_tools(given: Iterable[ToolLike]) -> tuple[Tool, ...]:
     return tuple(tools)
 
 
-def with_framework_rules(config: AgentConfig) -> AgentConfig:
-    """Return a config whose gate also asks for the approvals that other frameworks' tools need.
-
-    Raises:
-        TypeError: Such a tool needs something that the agent's env or slots lack.
-    """
+def check_framework_tools(config: AgentConfig) -> None:
+    """Raise TypeError if another framework's tool needs what the agent's env or slots lack."""
     if not _is_any_framework_loaded():
-        return config
+        return
     from agentnb.adapters.tools.adapter import adapter_of
-    from agentnb.adapters.tools.approval import with_approvals
 
     for adapter in filter(None, map(adapter_of, config.tools)):
         adapter.check_supplies(config.env, config.slots)
-    gate = with_approvals(config.gate, config.tools)
-    return config if gate is config.gate else replace(config, gate=gate)
 
 
 def _adapted(given: ToolLike) -> list[Tool] | None:

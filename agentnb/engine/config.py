@@ -100,7 +100,7 @@ class Config(ABC):
     @cached_property
     def is_gated(self) -> bool:
         """Whether any of its own calls could be refused or paused."""
-        return self.gate is not None or any(tool.asks for tool in self.tools)
+        return self.gate is not None or any(tool.asks or tool.needs_approval for tool in self.tools)
 
     @cached_property
     def has_folders(self) -> bool:

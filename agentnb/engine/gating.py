@@ -74,7 +74,7 @@ async def gate_batch(turn: "ActiveTurn", batch: Batch) -> None:
 async def _pass_gates(
     config: Config, batch: Batch, verdict: Verdict, gates: Sequence[Gate], ctx: Context
 ) -> Verdict:
-    """Ask each gate about one call.
+    """Ask each gate about one call, and pause if its tool needs a person even so.
 
     After a halt, a refusal or a reply, the gates of the agents above are not asked.
     """
@@ -96,8 +96,14 @@ async def _pass_gates(
             break
     if len(made) > 1:
         verdict = _combined(made)
-    if config.by_name[name].asks and not (made and made[-1].decision in _FINAL):
+    tool = config.by_name[name]
+    if tool.asks and not (made and made[-1].decision in _FINAL):
         return replace(verdict, decision="pause", by="gate", text="The agent has a question.")
+    # A gate's approval is not enough, since most gates approve whatever they do not look for.
+    if tool.needs_approval and verdict.decision == "approve":
+        call = shown_call(config, batch.calls[verdict.position], batch.args_after_edit(verdict))
+        if await tool.needs_approval(call, ctx):
+            return replace(verdict, decision="pause", by="gate", text=f"{name} needs approval.")
     return verdict
 
 

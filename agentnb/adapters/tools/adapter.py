@@ -77,7 +77,10 @@ class Adapter(ABC):
     def tool(self) -> Tool:
         """Make the kit's tool."""
         function = self._arun if self.is_async else self._run
-        return Tool(function, self.name, self.description, self.arguments, **self.options)
+        tool = Tool(function, self.name, self.description, self.arguments, **self.options)
+        if self.may_need_approval:
+            tool.needs_approval = self.needs_approval
+        return tool
 
     def unsupported(self, what: str, instead: str) -> TypeError:
         """Make the error for a feature that the kit cannot honour."""

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, cast
 
 from agentnb.engine.context import Context
@@ -17,6 +17,7 @@ from agentnb.engine.tools.parameters import (
 )
 from agentnb.engine.tools.wrappers import bound_arguments, layers, preset_values
 from agentnb.records.checks import check_seconds
+from agentnb.records.messages import Call
 from agentnb.records.redaction.search import keys_in_arguments
 from agentnb.records.values.named_values import read_frozen
 from agentnb.records.values.packing import Packed, pack, to_bytes, unpack
@@ -66,6 +67,8 @@ class Tool:
 
     agent: Any = None  # for a sub-agent, its AgentConfig
     asks = False  # it is `ask_user`, whose calls always wait for a Reply
+    # For another framework's tool: whether a call waits for a person, whatever the gate approves.
+    needs_approval: Callable[[Call, Context], Awaitable[bool]] | None = None
 
     def __init__(
         self,
@@ -145,6 +148,7 @@ class Tool:
             )
             copied.agent = function.agent
             copied.asks = function.asks
+            copied.needs_approval = function.needs_approval
             return copied
         applied = _partly_applied_tool(function)
         if applied and not isinstance(applied.arguments, Signature):  # its schema was given

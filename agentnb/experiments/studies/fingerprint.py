@@ -57,6 +57,8 @@ class Fingerprint:
         timeouts = [(tool.name, tool.timeout) for tool in config.tools if tool.timeout]
         self._add(f"{prefix}limits", config.max_rounds, config.tool_timeout, timeouts)
         self._add(f"{prefix}tools", [(t.name, t.description, t.checksum) for t in config.tools])
+        held = [tool.name for tool in config.tools if tool.needs_approval]
+        self._add(f"{prefix}tools that need approval", held)
         for tool in config.tools:
             self._add_source(f"{prefix}tool {tool.name!r}", tool.function)
             if tool.agent is not None:

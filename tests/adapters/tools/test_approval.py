@@ -9,7 +9,7 @@ import pytest
 from framework_tools import agent_calling
 from pydantic import AfterValidator
 
-from agentnb import Agent, Approve, Reject, RunError, pause_on, tool
+from agentnb import Agent, Approve, Reject, Resample, pause_on, tool
 from agentnb.models import Scripted, call
 
 
@@ -52,8 +52,16 @@ def test_a_gate_may_still_refuse_it(guarded):
 
 def test_a_gates_edit_is_not_lost_in_the_pause(guarded):
     agent = agent_calling(guarded, {"disk": "a"}, gate=lambda call, ctx: Approve({"disk": "b"}))
-    with pytest.raises(RunError, match="Make the change at its pause"):
-        agent.run("Go.")
+    run = agent.run("Go.")
+    assert run.pause.calls[0].args == {"disk": "b"}
+    assert "Wiped b." in run.resume(Approve()).messages[2].text
+
+
+def test_a_gate_may_ask_the_model_again_with_no_pause(guarded):
+    model = Scripted([call("wipe", disk="a"), "I will not."])
+    run = Agent(model, [guarded], gate=lambda call, ctx: Resample()).run("Go.")
+    assert run.pause is None
+    assert "ok" not in list(run.frames.calls.outcome)
 
 
 def test_it_survives_options_renaming_replace_and_pickling(guarded):
@@ -68,8 +76,8 @@ def test_it_survives_options_renaming_replace_and_pickling(guarded):
 
 def test_it_goes_when_the_tool_is_replaced(guarded):
     gate = pause_on("look")
-    assert agent_with([look, guarded]).replace(tools=[look, wipe]).gate is None
-    assert agent_with([look, guarded], gate=gate).replace(tools=[look, wipe]).gate is gate
+    assert agent_with([look, guarded], gate=gate).gate is gate
+    assert agent_with([look, guarded]).replace(tools=[look, wipe]).run("Go.").pause is None
 
 
 def test_it_pauses_in_a_sub_agent(guarded):
@@ -97,6 +105,18 @@ def test_the_sdks_function_decides_call_by_call(args, pauses):
 
     run = agent_calling(pay, args, env={"limit": 100}).run("Go.")
     assert (run.pause is not None) == pauses
+
+
+def test_that_function_decides_on_the_arguments_as_the_gate_left_them():
+    async def is_large(ctx, args, call_id):
+        return args["amount"] > 100
+
+    @agents.function_tool(needs_approval=is_large)
+    def pay(amount: int) -> str:
+        return "Paid."
+
+    agent = agent_calling(pay, {"amount": 5}, gate=lambda call, ctx: Approve({"amount": 500}))
+    assert agent.run("Go.").pause.reason == "pay needs approval."
 
 
 def test_as_in_the_sdk_a_validator_cannot_change_an_argument_behind_that_functions_back():
