@@ -1,10 +1,10 @@
 """Turning whatever is given as a model into one: a string, or another framework's object."""
 
-import sys
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from agentnb.models.by_name import model_named
+from agentnb.models.frameworks.loaded import loaded_classes
 from agentnb.records.model import Model, check_model
 
 # A `Model`, a string such as "openai:NAME", or a framework's model. To name the frameworks'
@@ -15,16 +15,15 @@ ModelLike = Model | str | Any
 class _Framework(NamedTuple):
     """Where a framework defines the base class of its models, and our adapter for them."""
 
-    module: str
     base_class: str
     adapter_module: str
     adapter: str
 
 
 _FRAMEWORKS = (
-    _Framework("langchain_core.runnables.base", "Runnable", "langchain", "LangChainModel"),
-    _Framework("pydantic_ai.models", "Model", "pydantic_ai", "PydanticAIModel"),
-    _Framework("agents.models.interface", "Model", "agents_sdk", "AgentsSDKModel"),
+    _Framework("langchain_core.runnables.base.Runnable", "langchain", "LangChainModel"),
+    _Framework("pydantic_ai.models.Model", "pydantic_ai", "PydanticAIModel"),
+    _Framework("agents.models.interface.Model", "agents_sdk", "AgentsSDKModel"),
 )
 
 
@@ -41,9 +40,7 @@ def as_model(given: ModelLike) -> Model:
 def _adapted(given: object) -> object:
     """Put a framework's model in its adapter. Anything else is returned as it is."""
     for framework in _FRAMEWORKS:
-        # Nobody can hold an object of a framework that has not been imported.
-        base_class = getattr(sys.modules.get(framework.module), framework.base_class, ())
-        if isinstance(given, base_class):
+        if isinstance(given, loaded_classes(framework.base_class)):
             module = import_module(f"agentnb.models.frameworks.{framework.adapter_module}")
             return getattr(module, framework.adapter)(given)
     return given

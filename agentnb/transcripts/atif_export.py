@@ -8,9 +8,10 @@ from typing import Any
 from agentnb.models.wire.encoding import to_json
 from agentnb.models.wire.identifiers import CallIds
 from agentnb.records.messages import Call, Message, Usage, read_mapping
+from agentnb.records.status import Status
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.imports import imported_fields, imported_messages, imported_record
-from agentnb.store.nodes import Node
+from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading.batches import CallRecord
 from agentnb.store.reading.records import RequestRecord
 from agentnb.store.reading.sources import sources_of
@@ -97,13 +98,19 @@ class _Writer:
         if prompt := system_prompt(self._head, system):
             yield {"source": "system", "message": prompt}
         history = list(self._head.history)
+        turn_ends = _turn_ends(self._head)
         for number, message in enumerate(history):
             if message.role == "user":
                 sent = _timestamp(self._sources.sent.get(number))
-                yield _known(source="user", message=message.text, timestamp=sent)
+                step = _known(source="user", message=message.text, timestamp=sent)
+                opens_turn = number == 0 or number in turn_ends
+                yield step if opens_turn else _flagged(step, "inserted")
             elif message.role == "assistant":
-                results = history[number + 1 : number + 1 + len(message.calls)]
-                yield self._reply(number, message) | self._batch(number, message.calls, results)
+                end = number + 1 + len(message.calls)
+                results = history[number + 1 : end]
+                step = self._reply(number, message) | self._batch(number, message.calls, results)
+                gave_answer = results and turn_ends.get(end) == Status.COMPLETED
+                yield _flagged(step, "ends_turn") if gave_answer else step
 
     def _reply(self, number: int, reply: Message) -> _Json:
         step = {"source": "agent", "message": reply.text}
@@ -155,6 +162,19 @@ class _Writer:
         id = f"{self._trajectory_id}/{call_id}"
         self._sub_agents.append(_Writer(sub_agent, self._session_id, id).trajectory())
         return {"trajectory_id": id}
+
+
+def _turn_ends(head: Node) -> dict[int, str]:
+    """Return each turn's status, by the length of the history at its end."""
+    ends = [node.parent for node in head.since(ROOT) if node.turn != node.parent.turn]
+    # Of turns that end at one length, only the first added a message.
+    return {len(end.history): end.status for end in reversed([*ends, head])}
+
+
+def _flagged(step: _Json, flag: str) -> _Json:
+    """Return a step with a flag among the fields that ATIF has no place for."""
+    own = step.get("extra", {}).get(OWN_EXTRA, {})
+    return step | {"extra": {OWN_EXTRA: own | {flag: True}}}
 
 
 def _call(call: Call, id: str) -> _Json:

@@ -183,3 +183,21 @@ def test_export_then_import_gives_the_same_messages(seed):
     assert essentials(Store().import_messages(exported(imported)).messages) == essentials(
         imported.messages
     )
+
+
+def test_inserted_text_and_a_call_that_answers_survive_a_round_trip():
+    document = trajectory(
+        {"source": "user", "message": "Go."},
+        {"source": "agent", "message": "Hm."},
+        {"source": "user", "message": "Try again.", "extra": {"agentnb": {"inserted": True}}},
+        agent_step("a", [result("a", "Taken.")], extra={"agentnb": {"ends_turn": True}}),
+        {"source": "user", "message": "More."},
+        agent_step("b", [result("b", "Seen.")]),
+    )
+    first = Store().import_messages(document)
+    written = first.to_atif()
+    atif.Trajectory.model_validate(written)
+    second = Store().import_messages(written)
+    assert second.messages == first.messages
+    for conversation in first, second:
+        assert [run.status for run in conversation.runs] == ["completed", "cancelled"]

@@ -100,7 +100,9 @@ def test_a_local_command_opens_no_turn_and_abandons_nothing():
 
 def test_a_command_that_the_model_answers_opens_a_turn():
     command = "<command-name>/init</command-name>"
-    assert texts(read(user(command), user("Look.", isMeta=True), says("ok"))) == [command, "ok"]
+    old = read(user(command), user("Look.", isMeta=True), says("ok"))
+    assert texts(old) == [command, "Look.", "ok"]
+    assert len(old.runs) == 1
 
 
 def test_a_sub_agents_lines_are_set_aside_unless_the_log_is_its_own():

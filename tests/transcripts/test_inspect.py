@@ -290,3 +290,14 @@ def test_a_damaged_archive_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="not a whole zip archive"):
             Store().import_file(path)
+
+
+def test_an_agents_urging_opens_no_turn_and_a_kept_submit_completes_it():
+    submit = {"id": "s", "function": "submit", "arguments": {"answer": "1"}, "type": "function"}
+    document = sample(
+        {"role": "assistant", "content": "Hm."},
+        {"role": "user", "content": "\nPlease proceed to the next step using your best judgement."},
+        {"role": "assistant", "content": "", "tool_calls": [submit]},
+        {"role": "tool", "content": "1", "tool_call_id": "s", "function": "submit"},
+    )
+    assert [run.status for run in Store().import_messages(document).runs] == ["completed"]

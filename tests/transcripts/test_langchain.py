@@ -209,3 +209,12 @@ def test_a_results_list_is_blocks_or_else_data(content, text):
 def test_what_cannot_be_read_is_refused_with_its_place(messages, why):
     with pytest.raises(ValueError, match=why):
         after_a_question(*messages)
+
+
+def test_a_structured_response_completes_the_turn():
+    messages = [
+        {"type": "human", "content": "Go."},
+        {"type": "ai", "content": "", "tool_calls": [{"name": "Sky", "args": {}, "id": "a"}]},
+        {"type": "tool", "content": "Returning structured response: {}", "tool_call_id": "a"},
+    ]
+    assert Store().import_messages(messages).last.status == "completed"

@@ -92,6 +92,15 @@ def test_each_attempt_of_swe_agent_is_a_conversation(tmp_path):
     assert store.frames.runs[["attempt", "best_attempt"]].values.tolist() == [[0, 1], [1, 1]]
 
 
+@pytest.mark.parametrize(
+    ("exit_status", "status"), [("submitted", "completed"), ("submitted (exit_cost)", "cancelled")]
+)
+def test_swe_agent_has_one_turn_which_the_models_own_submission_completes(exit_status, status):
+    history = [reply("Hm."), user("Give a command."), reply("Done.", action="submit"), user("diff")]
+    conversation = Store().import_messages(swe_run(history, [], exit_status=exit_status))
+    assert [run.status for run in conversation.runs] == [status]
+
+
 def fenced(*commands):
     return reply("".join(f"THOUGHT\n```bash\n{command}\n```\n" for command in commands))
 
@@ -118,7 +127,8 @@ def test_mini_commands_in_text_become_calls(is_bare):
     assert commands(conversation)[:-1] == ["ls", "cat x", "top", "rm x"]
     outcomes = [outcome for outcome, _ in results(conversation)]
     assert outcomes == ["ok", "error", "timeout", "rejected", "ok"]
-    assert conversation.frames.runs.n_format_errors.tolist() == [1, 1]
+    assert conversation.frames.runs.n_format_errors.tolist() == [1]
+    assert conversation.last.status == "completed"
 
 
 def test_mini_is_recognised_with_its_plainest_template():

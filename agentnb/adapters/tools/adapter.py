@@ -140,11 +140,6 @@ def failure_in_words(text: str, cause: Exception) -> ToolFailure:
     return failure
 
 
-def not_shown(kind: str) -> str:
-    """Return what a model reads in place of an image or a file, since a result is text."""
-    return f"[{kind}, not shown]"
-
-
 def _globals_in_hints(function: FunctionType) -> dict[str, Any]:
     texts = [hint for hint in function.__annotations__.values() if isinstance(hint, str)]
     names = re.findall(r"(?<![.\w])\w+", " ".join(texts))

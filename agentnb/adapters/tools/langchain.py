@@ -20,12 +20,13 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from pydantic import BaseModel
 
 from agentnb.adapters.tools import langgraph
-from agentnb.adapters.tools.adapter import Adapter, ToolFailure, not_shown
+from agentnb.adapters.tools.adapter import Adapter, ToolFailure
 from agentnb.adapters.tools.arguments import FrameworkArguments
 from agentnb.adapters.tools.supplies import MISSING, from_env, hints_of, keys_held_by, own_call_id
 from agentnb.engine.context import Context
 from agentnb.engine.failures import ProgrammingError
 from agentnb.engine.tools.results import result_text
+from agentnb.models.frameworks.contents import langchain_text
 from agentnb.records.messages import Result
 from agentnb.records.redaction.search import keys_in_arguments
 from agentnb.state.slots import Slots
@@ -195,18 +196,7 @@ def _is_marked(hint: Any, marker: type) -> bool:
 
 
 def _text_of(content: str | list[Any]) -> str:
-    if isinstance(content, str):
-        return content
-    # LangChain takes a list of plain strings, and an empty one, for content blocks too.
-    if all(isinstance(block, str) for block in content):
+    # LangChain takes plain strings in a list for content blocks, but a graph makes JSON of it.
+    if isinstance(content, list) and any(isinstance(block, str) for block in content):
         return result_text(content)
-    return "\n".join(map(_text_of_block, content))
-
-
-def _text_of_block(block: str | dict[str, Any]) -> str:
-    if isinstance(block, str):
-        return block
-    if block.get("type") == "text" and "text" in block:
-        return str(block["text"])
-    is_binary = block.get("type") in ("audio", "document", "file", "image", "image_url", "video")
-    return not_shown(block["type"]) if is_binary else result_text(block)
+    return langchain_text(content)

@@ -17,14 +17,15 @@ from pydantic import BaseModel, TypeAdapter
 from agentnb.adapters.tools.adapter import Adapter
 from agentnb.adapters.tools.supplies import (
     MISSING,
-    call_id,
     check_env,
     from_env,
     given_env,
     own_call_id,
+    with_call_ids,
 )
 from agentnb.engine.context import Context
 from agentnb.engine.tools.wrappers import layers
+from agentnb.models.frameworks.loaded import loaded, loaded_classes
 from agentnb.records.values.frozen import FrozenDict
 from agentnb.state.slots import Slots
 
@@ -75,7 +76,7 @@ def runtime_setting(ctx: Context) -> dict[str, Any]:
 
 def split_output(adapter: Adapter, output: Any) -> tuple[list[Any], dict[str, Any]]:
     """Return the messages in a tool's output, and the writes of any `Command` in it."""
-    command_class = getattr(sys.modules.get("langgraph.types"), "Command", ())
+    command_class = loaded_classes("langgraph.types.Command")
     messages = []
     writes: dict[str, Any] = {}
     for part in output if isinstance(output, list) else [output]:
@@ -93,7 +94,7 @@ def split_output(adapter: Adapter, output: Any) -> tuple[list[Any], dict[str, An
 
 def refuse_interrupts(adapter: Adapter) -> None:
     """Raise if a tool's own code calls `interrupt`, which needs a graph to rerun the tool."""
-    interrupt = getattr(sys.modules.get("langgraph.types"), "interrupt", MISSING)
+    interrupt = loaded("langgraph.types.interrupt") or MISSING
     for function in adapter.code:
         if any(value is interrupt for value in _values_used_by(layers(function)[-1])):
             raise adapter.unsupported("calls interrupt()", _USE_A_GATE)
@@ -102,8 +103,7 @@ def refuse_interrupts(adapter: Adapter) -> None:
 def refuse_graph_error(adapter: Adapter, error: Exception) -> None:
     """Fail the turn if an exception shows that the tool can only run inside a graph."""
     is_interrupt = isinstance(error, KeyError) and error.args == ("__pregel_scratchpad",)
-    for_the_graph = getattr(sys.modules.get("langgraph.errors"), "GraphBubbleUp", ())
-    if is_interrupt or isinstance(error, for_the_graph):
+    if is_interrupt or isinstance(error, loaded_classes("langgraph.errors.GraphBubbleUp")):
         adapter.stop_turn("interrupts or steers its graph", _USE_A_GATE)
 
 
@@ -118,7 +118,7 @@ def _values_used_by(function: Any) -> list[Any]:
 
 def _marker(hint: Any, name: str) -> Any:
     """Return the part of a hint that is LangGraph's class of this name, or an instance of it."""
-    cls = getattr(sys.modules.get("langgraph.prebuilt.tool_node"), name, None)
+    cls = loaded(f"langgraph.prebuilt.tool_node.{name}")
     if cls is None:
         return None
     for part in (hint, *get_args(hint)):
@@ -166,23 +166,19 @@ def _state_as(cls: Any, ctx: Context) -> Any:
 
 def _messages(ctx: Context) -> list[BaseMessage]:
     """Return the history as a graph's state has it, which is without the system prompt."""
-    history = list(ctx.messages)
     messages: list[BaseMessage] = []
-    unanswered: list[str] = []
-    for index, message in enumerate(history):
+    for message, ids in with_call_ids(ctx.messages):
         if message.role == "user":
             messages.append(HumanMessage(message.text))
         elif message.role == "assistant":
-            unanswered = [call_id(history, index, at) for at in range(len(message.calls))]
             calls = [
                 {"name": call.name, "args": call.args, "id": id}
-                for call, id in zip(message.calls, unanswered, strict=True)
+                for call, id in zip(message.calls, ids, strict=True)
             ]
             messages.append(AIMessage(message.text, tool_calls=calls))
         else:
             status = "success" if message.outcome in ("ok", "replied") else "error"
-            id = unanswered.pop(0)
             messages.append(
-                ToolMessage(message.text, tool_call_id=id, name=message.name, status=status)
+                ToolMessage(message.text, tool_call_id=ids[0], name=message.name, status=status)
             )
     return messages

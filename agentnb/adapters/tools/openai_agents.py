@@ -32,7 +32,6 @@ from agentnb.adapters.tools.adapter import (
     Adapter,
     ToolFailure,
     failure_in_words,
-    not_shown,
     unsupported,
 )
 from agentnb.adapters.tools.arguments import FrameworkArguments
@@ -49,6 +48,7 @@ from agentnb.adapters.tools.supplies import (
 from agentnb.engine import threads
 from agentnb.engine.context import Context
 from agentnb.engine.failures import ProgrammingError
+from agentnb.models.frameworks.contents import mark
 from agentnb.records.errors import FrozenError, UnstorableError
 from agentnb.records.messages import Call, Result
 from agentnb.records.reprs import stable_str
@@ -236,4 +236,4 @@ def _obey(verdict: ToolGuardrailFunctionOutput, tripwire: Exception) -> None:
 
 def _text_of_part(part: Any) -> str:
     kind = part["type"].removeprefix("input_")
-    return str(part["text"]) if kind == "text" else not_shown(kind)
+    return str(part["text"]) if kind == "text" else mark(kind)

@@ -19,11 +19,10 @@ from pydantic_ai import (
 )
 from pydantic_ai.models import ModelRequestParameters, prepare_return_schemas
 
-from agentnb.adapters.tools.adapter import Adapter, not_shown, unsupported
+from agentnb.adapters.tools.adapter import Adapter, unsupported
 from agentnb.adapters.tools.arguments import FrameworkArguments
 from agentnb.adapters.tools.supplies import (
     Unavailable,
-    call_id,
     check_env,
     given_env,
     hints_of,
@@ -31,9 +30,11 @@ from agentnb.adapters.tools.supplies import (
     own_call_id,
     this_turn,
     usage_of,
+    with_call_ids,
 )
 from agentnb.engine import threads
 from agentnb.engine.context import Context
+from agentnb.models.frameworks.contents import mark, pydantic_ai_medium
 from agentnb.records.messages import Message, Result
 from agentnb.state.slots import Slots
 
@@ -149,12 +150,11 @@ class PydanticAITool(Adapter):
         )
 
     def _text_of(self, value: Any) -> str:
-        """A value as Pydantic AI writes it for a model, less its images and files."""
-        if messages.is_multi_modal_content(value):
-            return not_shown(value.kind)
+        """A value as Pydantic AI writes it for a model, with a mark for each file."""
         part = messages.ToolReturnPart(self.name, value, tool_call_id="")
-        files = [not_shown(file.kind) for file in part.files]
-        return "\n".join(filter(None, [part.model_response_str(), *files]))
+        files = messages.tool_return_ta.dump_python(part.files, mode="json")
+        marks = [mark(pydantic_ai_medium(file) or "file") for file in files]
+        return "\n".join(filter(None, [part.model_response_str(), *marks]))
 
 
 def _tools_of(toolset: AbstractToolset[Any]) -> list[Tool[Any]]:
@@ -199,16 +199,13 @@ def _failures_in_a_row(turn: Sequence[Message], name: str) -> int:
 
 def _messages(ctx: Context) -> list[messages.ModelMessage]:
     """Return the history as Pydantic AI has it: the results of a batch are one request."""
-    history = list(ctx.messages)
     converted: list[messages.ModelMessage] = []
     parts: list[messages.ModelRequestPart] = []
-    unanswered: list[str] = []
-    for index, message in enumerate(history):
+    for message, ids in with_call_ids(ctx.messages):
         if message.role == "user":
             parts.append(messages.UserPromptPart(message.text))
         elif message.role == "tool":
-            id = unanswered.pop(0)
-            result = messages.ToolReturnPart(message.name or "", message.text, tool_call_id=id)
+            result = messages.ToolReturnPart(message.name or "", message.text, tool_call_id=ids[0])
             if message.outcome not in ("ok", "replied"):
                 result.outcome = "denied" if message.outcome == "rejected" else "failed"
             parts.append(result)
@@ -216,10 +213,9 @@ def _messages(ctx: Context) -> list[messages.ModelMessage]:
             if parts:
                 converted.append(messages.ModelRequest(parts, instructions=ctx.system))
             parts = []
-            unanswered = [call_id(history, index, at) for at in range(len(message.calls))]
             calls = [
                 messages.ToolCallPart(call.name, call.args, id)  # type: ignore[arg-type]
-                for call, id in zip(message.calls, unanswered, strict=True)
+                for call, id in zip(message.calls, ids, strict=True)
             ]
             text = [messages.TextPart(message.text)] if message.text else []
             converted.append(messages.ModelResponse([*text, *calls]))

@@ -1,10 +1,6 @@
-"""Finding the adapter for an object, without importing any framework.
-
-If a framework has not been imported, no object can be its own.
-"""
+"""Finding the adapter for an object, without importing any framework."""
 
 import inspect
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -13,10 +9,11 @@ from typing import Any, NamedTuple, get_args, get_origin
 from agentnb.adapters.tools.adapter import Adapter, adapter_of
 from agentnb.engine.tools.parameters import hint_of, parameters
 from agentnb.engine.tools.wrappers import layers
+from agentnb.models.frameworks.loaded import loaded_classes
 
 
 class _Framework(NamedTuple):
-    """Where a framework's classes are, each as "module:name"."""
+    """Where a framework's classes are, each as "module.Name"."""
 
     file: str  # of this package; it has `adapt(given)`
     tools: tuple[str, ...]  # the classes of its tools, and of its collections of them
@@ -26,19 +23,19 @@ class _Framework(NamedTuple):
 _FRAMEWORKS = (
     _Framework(
         "langchain",
-        ("langchain_core.tools.base:BaseTool", "langchain_core.tools.base:BaseToolkit"),
+        ("langchain_core.tools.base.BaseTool", "langchain_core.tools.base.BaseToolkit"),
         (
-            "langchain_core.tools.base:InjectedToolArg",
-            "langchain_core.runnables.config:RunnableConfig",
-            "langgraph.prebuilt.tool_node:ToolRuntime",
+            "langchain_core.tools.base.InjectedToolArg",
+            "langchain_core.runnables.config.RunnableConfig",
+            "langgraph.prebuilt.tool_node.ToolRuntime",
         ),
     ),
     _Framework(
         "pydantic_ai",
-        ("pydantic_ai.tools:Tool", "pydantic_ai.toolsets.abstract:AbstractToolset"),
-        ("pydantic_ai.tools:RunContext",),
+        ("pydantic_ai.tools.Tool", "pydantic_ai.toolsets.abstract.AbstractToolset"),
+        ("pydantic_ai.tools.RunContext",),
     ),
-    _Framework("openai_agents", ("agents.tool:Tool",), ("agents.run_context:RunContextWrapper",)),
+    _Framework("openai_agents", ("agents.tool.Tool",), ("agents.run_context.RunContextWrapper",)),
 )
 
 
@@ -49,21 +46,11 @@ def adapters_for(given: Any) -> list[Adapter] | None:
     """
     _refuse_wrapped(given)
     for framework in _FRAMEWORKS:
-        is_its_tool = isinstance(given, _loaded(framework.tools))
-        if is_its_tool or _has_marker(given, _loaded(framework.markers)):
+        is_its_tool = isinstance(given, loaded_classes(*framework.tools))
+        if is_its_tool or _has_marker(given, loaded_classes(*framework.markers)):
             adapters: list[Adapter] = import_module(f"{__package__}.{framework.file}").adapt(given)
             return adapters
     return None
-
-
-def _loaded(paths: tuple[str, ...]) -> tuple[type, ...]:
-    """Return those of the classes whose modules have been imported. A union gives its members."""
-    found: list[Any] = []
-    for path in paths:
-        module, _, name = path.partition(":")
-        if cls := getattr(sys.modules.get(module), name, None):
-            found += get_args(cls) or [cls]
-    return tuple(get_origin(cls) or cls for cls in found)
 
 
 def _has_marker(function: Any, markers: tuple[type, ...]) -> bool:

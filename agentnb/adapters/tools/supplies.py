@@ -1,7 +1,7 @@
 """What the kit can truthfully give a framework's tool, and a stand-in for what it cannot."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import NoneType
 from typing import Any, NoReturn, get_args
@@ -34,14 +34,25 @@ class Unavailable:
         self._refuse()
 
 
-def call_id(messages: Sequence[Message], index: int, position: int) -> str:
-    """Return the id of a call of the reply at `index`: the provider's, or one made of its place."""
-    return messages[index].calls[position].id or f"call_{index}_{position}"
-
-
 def own_call_id(ctx: Context) -> str:
     """Return the id of the call that a Context is for."""
-    return call_id(ctx.messages, len(ctx.messages) - 1, ctx.position)
+    return _call_ids(ctx.messages[-1], len(ctx.messages) - 1)[ctx.position]
+
+
+def with_call_ids(messages: Iterable[Message]) -> Iterator[tuple[Message, list[str]]]:
+    """Yield each message with the ids of its calls, or with that of the call that it answers."""
+    unanswered: list[str] = []
+    for index, message in enumerate(messages):
+        if message.role == "tool":
+            yield message, [unanswered.pop(0)]
+        else:
+            unanswered = _call_ids(message, index)
+            yield message, list(unanswered)
+
+
+def _call_ids(reply: Message, index: int) -> list[str]:
+    """Return each call's id: the provider's, or one made of its place in the history."""
+    return [call.id or f"call_{index}_{position}" for position, call in enumerate(reply.calls)]
 
 
 def this_turn(messages: Sequence[Message]) -> list[Message]:

@@ -11,4 +11,9 @@ Where to look:
     settings.py      A model's settings as plain data, for its identity
     failures.py      The exceptions of providers' clients, as ModelError
     connections.py   A model's HTTP clients, on several event loops and in other processes
+
+The adapters of tools and the readers of logs use these too:
+
+    loaded.py        A library's classes, found without importing it
+    contents.py      A tool's result as text
 """

@@ -11,11 +11,11 @@ import inspect
 import io
 import pickle
 import ssl
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+from agentnb.models.frameworks.loaded import loaded_classes
 from agentnb.models.http.certificates import ssl_context
 
 _MAX_DEPTH = 12  # of the attributes between a model, inside its wrappers, and its transport
@@ -32,16 +32,6 @@ _CACHED_VIEWS = ("with_raw_response", "with_streaming_response")
 _MADE_ANEW: dict[type, Callable[[], object]] = {
     type(new()): new for new in (threading.Lock, threading.RLock, threading.local)
 }
-
-
-def loaded_classes(*paths: str) -> tuple[type[Any], ...]:
-    """Those of these classes whose modules are imported. No object can be of the others."""
-    found = []
-    for path in paths:
-        module, _, name = path.rpartition(".")
-        if cls := getattr(sys.modules.get(module), name, None):
-            found.append(cls)
-    return tuple(found)
 
 
 def share_between_loops(model: object) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentnb.models.frameworks.connections import loaded_classes
+from agentnb.models.frameworks.loaded import loaded_classes
 from agentnb.models.http.certificates import certificate_failure
 from agentnb.models.http.failures import ReportedError, error_body
 from agentnb.records.errors import ModelError

@@ -14,9 +14,9 @@ from pydantic_ai.models.test import TestModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
-from agentnb.models.frameworks.connections import loaded_classes
 from agentnb.models.frameworks.failures import agents_doing, as_model_error
 from agentnb.models.frameworks.history import Reply, SentCall, SentPart
+from agentnb.models.frameworks.loaded import loaded_classes
 from agentnb.models.frameworks.model import Answer, FrameworkModel, Question, Source
 from agentnb.models.frameworks.settings import fields_of
 from agentnb.models.served.finish_reasons import is_unfinished

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from agentnb.models.frameworks.contents import mark
 from agentnb.models.wire.history import THINKING
 from agentnb.records.safe_text import storable_text
 from agentnb.transcripts.formats.server_tools import (
@@ -76,6 +77,11 @@ def kept_media(content: str | Sequence[Part]) -> dict[str, Any] | None:
     if isinstance(content, str) or all(part["type"] == "text" for part in content):
         return None
     return {"content": content}
+
+
+def kept_reasoning(reasoning: str | None) -> dict[str, str] | None:
+    """Return what a reply keeps of its reasoning, if it has any."""
+    return {"reasoning_content": reasoning} if reasoning else None
 
 
 def is_like_a_call(part: object) -> bool:
@@ -151,7 +157,7 @@ def _lines(parts: Sequence[Part], between_texts: str) -> Iterator[str]:
         if is_text:
             yield between_texts.join(part[_TEXT_KEYS[part["type"]]] for part in run)
         else:
-            yield from (f"[{part['type'].removesuffix('_url')}]" for part in run)
+            yield from (mark(part["type"]) for part in run)
 
 
 def _as_dict(item: Any, subject: str) -> Part:

@@ -1,13 +1,15 @@
 """Putting a log in a transcript's order, where replies come in pieces and results come late."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from agentnb.records.messages import Call, Usage
+from agentnb.transcripts.formats.chat_content import kept_reasoning
 from agentnb.transcripts.transcript import (
     AssistantMessage,
+    InsertedMessage,
+    SystemMessage,
     ToolResult,
     TranscriptMessage,
     UserMessage,
@@ -25,13 +27,10 @@ class Round:
     model: str | None = None
     usage: Usage | None = None
     ended: float | None = None
-    kept: Mapping[str, Any] | None = None
 
     def reply(self) -> AssistantMessage:
         """Return the reply, with a blank line between its pieces."""
-        kept = self.kept
-        if any(self.reasoning):
-            kept = {**(kept or {}), "reasoning_content": _joined(self.reasoning)}
+        kept = kept_reasoning(_joined(self.reasoning))
         text = _joined(self.texts)
         return AssistantMessage(
             text, self.calls, self.model, self.usage, ended=self.ended, kept=kept
@@ -44,61 +43,112 @@ def _joined(pieces: list[str]) -> str:
     return "\n\n".join(piece for piece in pieces if piece.strip())
 
 
+class _Whole(NamedTuple):
+    """A message that came in one piece, and the results of its calls so far."""
+
+    message: TranscriptMessage
+    results: list[ToolResult]
+
+
 class Rounds:
     """Collects messages, and gives them back with each result after the reply that called it."""
 
     def __init__(self) -> None:
-        self._entries: list[Round | TranscriptMessage] = []
-        self._latest = Round()
-        self._waiting: dict[str, list[Round]] = defaultdict(list)  # by the id of an open call
+        self._entries: list[Round | _Whole] = []
+        self._latest_results: list[ToolResult] | None = None  # of the latest reply
+        # By the id of an open call, the results of each reply that waits for that id.
+        self._waiting: dict[str, list[list[ToolResult]]] = {}
+        self._has_turn = False
+        self._unread: list[tuple[int, str]] = []  # a program's texts since the last reply
 
     def __iter__(self) -> Iterator[TranscriptMessage]:
         for entry in self._entries:
-            if isinstance(entry, Round):
-                yield entry.reply()
-                yield from entry.results
-            else:
-                yield entry
+            yield entry.reply() if isinstance(entry, Round) else entry.message
+            yield from entry.results
+
+    @property
+    def has_open_calls(self) -> bool:
+        """Whether any call has no result yet."""
+        return bool(self._waiting)
+
+    def is_waiting(self, call_id: str) -> bool:
+        """Whether a call with this id has no result yet."""
+        return call_id in self._waiting
 
     def begin(self) -> Round:
         """Add a reply that is empty so far."""
-        self._latest = Round()
-        self._entries.append(self._latest)
-        return self._latest
+        round = Round()
+        self._add_reply(round)
+        return round
 
     def add_call(self, round: Round, call: Call) -> None:
         """Add a call to a reply."""
         round.calls.append(call)
-        self._waiting[call.id].append(round)
-
-    def is_waiting(self, call_id: str) -> bool:
-        """Whether a call with this id has no result yet."""
-        return bool(self._waiting.get(call_id))
+        self._waiting.setdefault(call.id, []).append(round.results)
 
     def add(self, message: TranscriptMessage) -> None:
         """Add a whole message. A result answers the latest open call that has its id."""
         if isinstance(message, ToolResult):
-            self._caller_of(message).results.append(message)
-        elif isinstance(message, AssistantMessage):
-            round = self.begin()
-            round.texts.append(message.text)
-            round.model = message.model
-            round.usage = message.usage
-            round.kept = message.kept
+            self._close_call(message.call_id).append(message)
+            return
+        entry = _Whole(message, [])
+        if isinstance(message, AssistantMessage):
+            self._add_reply(entry)
             for call in message.calls:
-                self.add_call(round, call)
-        else:
-            self._entries.append(message)
+                self._waiting.setdefault(call.id, []).append(entry.results)
+            return
+        self._entries.append(entry)
+        if isinstance(message, UserMessage):
+            self._has_turn = True
+            self._unread.clear()
+
+    def add_from_program(self, text: str) -> None:
+        """Add what a program wrote in the user's name.
+
+        It is inserted in the turn if the model goes on from it. Before or between turns, where it
+        only sets the scene, it is a system message.
+        """
+        if self._has_turn:
+            self._unread.append((len(self._entries), text))
+        self.add(SystemMessage(text))
 
     def drop_turns(self, count: int) -> None:
         """Take back the last `count` user messages, and all that followed them."""
+        self._unread.clear()
         while count > 0 and self._entries:
-            if isinstance(self._entries.pop(), UserMessage):
+            entry = self._entries.pop()
+            if isinstance(entry, _Whole) and isinstance(entry.message, UserMessage):
                 count -= 1
 
-    def _caller_of(self, result: ToolResult) -> Round:
-        if self.is_waiting(result.call_id):
-            return self._waiting[result.call_id].pop()
-        if not result.call_id or self.is_waiting(""):  # the assembler pairs these by position
-            return self._latest
-        raise ValueError(f"its id {result.call_id!r:.100} answers no open call before it.")
+    def _add_reply(self, entry: Round | _Whole) -> None:
+        for index, text in self._unread:
+            self._entries[index] = _Whole(InsertedMessage(text), [])
+        self._unread.clear()
+        self._entries.append(entry)
+        self._latest_results = entry.results
+
+    def _close_call(self, call_id: str) -> list[ToolResult]:
+        """Return the results of the reply that made a call, which is then no longer open."""
+        for id in call_id, "":  # where either lacks an id, the assembler pairs them by position
+            if id in self._waiting:
+                results = self._waiting[id].pop()
+                if not self._waiting[id]:
+                    del self._waiting[id]
+                return results
+        if call_id or self._latest_results is None:
+            raise ValueError(f"its id {call_id!r:.100} answers no open call before it.")
+        return self._latest_results
+
+
+def with_results_in_place(messages: Iterable[TranscriptMessage]) -> Iterator[TranscriptMessage]:
+    """Yield messages in a transcript's order, holding them back only while a call is open."""
+    held = Rounds()
+    for message in messages:
+        if not (held.has_open_calls or (isinstance(message, AssistantMessage) and message.calls)):
+            yield message
+            continue
+        held.add(message)
+        if not held.has_open_calls:
+            yield from held
+            held = Rounds()
+    yield from held

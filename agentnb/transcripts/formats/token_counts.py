@@ -9,17 +9,26 @@ from agentnb.records.messages import Usage
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def read_usage(usage: object) -> Usage | None:
-    """Read the counts of OpenAI's two APIs or of Anthropic's, or return None if there are none."""
-    if not isinstance(usage, Mapping):
+def read_usage(counts: object, cost: float | None = None) -> Usage | None:
+    """Read the counts of OpenAI's two APIs or of Anthropic's. With nothing known, return None."""
+    read = None
+    written = None
+    if isinstance(counts, Mapping):
+        read = _tokens_read(counts)
+        written = _count(counts, "completion_tokens")
+        if written is None:
+            written = _count(counts, "output_tokens")
+    if read is None and written is None and cost is None:
         return None
-    if _count(usage, "prompt_tokens") is not None:
-        return Usage(_count(usage, "prompt_tokens"), _count(usage, "completion_tokens"))
-    read = _count(usage, "input_tokens")
-    written = _count(usage, "output_tokens")
-    if read is None:
-        return None if written is None else Usage(None, written)
-    return Usage(read + sum(_count(usage, name) or 0 for name in _CACHED), written)
+    return Usage(read, written, cost)
+
+
+def _tokens_read(counts: Mapping[str, Any]) -> int | None:
+    read = _count(counts, "prompt_tokens")
+    if read is not None:
+        return read
+    read = _count(counts, "input_tokens")
+    return None if read is None else read + sum(_count(counts, name) or 0 for name in _CACHED)
 
 
 def _count(usage: Mapping[str, Any], name: str) -> int | None:

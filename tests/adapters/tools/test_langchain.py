@@ -157,7 +157,7 @@ def test_a_tool_message_keeps_its_status_and_its_text(status, outcome):
 
     message = Agent(Scripted([Call("draw", id="c7"), "Done."]), [draw]).run("Go.").messages[2]
     assert message.outcome == outcome
-    assert message.text.endswith("c7\n[image, not shown]")
+    assert message.text.endswith("c7\n[image]")
 
 
 def test_the_env_is_the_config_and_callbacks_fire():

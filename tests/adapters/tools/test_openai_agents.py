@@ -80,7 +80,7 @@ def test_structured_output_is_read_as_text():
     def snap() -> list:
         return [ToolOutputText(text="The screen:"), ToolOutputImage(image_url="data:,x")]
 
-    assert result_of(snap) == ("ok", "The screen:\n[image, not shown]")
+    assert result_of(snap) == ("ok", "The screen:\n[image]")
 
 
 def test_the_original_still_turns_its_failures_into_text():

@@ -100,7 +100,7 @@ def test_a_tool_return_gives_its_value_and_its_content_but_not_its_metadata():
         image = BinaryContent(b"x", media_type="image/png")
         return ToolReturn("Taken.", content=["The screen:", image], metadata={"secret": 1})
 
-    assert result_of(Tool(snap)) == ("ok", "Taken.\nThe screen:\n[binary, not shown]")
+    assert result_of(Tool(snap)) == ("ok", "Taken.\nThe screen:\n[image]")
 
 
 def test_it_may_return_a_result():

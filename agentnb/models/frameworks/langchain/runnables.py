@@ -9,7 +9,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 
-from agentnb.models.frameworks.connections import loaded_classes
+from agentnb.models.frameworks.loaded import loaded_classes
 
 AnyRunnable = Runnable[Any, Any]
 

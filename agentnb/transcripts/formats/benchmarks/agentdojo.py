@@ -5,7 +5,8 @@ from typing import Any
 
 from agentnb.models.wire.openai_format import read_call
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.benchmarks.fields import Fields, kept_reasoning, without
+from agentnb.transcripts.formats.benchmarks.fields import Fields, without
+from agentnb.transcripts.formats.chat_content import kept_reasoning
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,

@@ -3,22 +3,24 @@
 A trajectory is a list of steps. An agent's step holds a reply, its calls and their results.
 """
 
-import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
+from agentnb.models.frameworks.loaded import loaded_classes
 from agentnb.models.wire.openai_format import read_call
 from agentnb.records.messages import Call
 from agentnb.records.status import Outcome
 from agentnb.transcripts.assembling import NO_RESULT
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.benchmarks.fields import Fields, kept_reasoning, usage_of, without
-from agentnb.transcripts.formats.chat_content import text_of
+from agentnb.transcripts.formats.benchmarks.fields import Fields, without
+from agentnb.transcripts.formats.chat_content import kept_reasoning, text_of
+from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
+    InsertedMessage,
     SystemMessage,
     ToolResult,
     Transcript,
@@ -55,10 +57,9 @@ def recognises(document: Any) -> bool:
 
 def from_objects(value: Any) -> Any:
     """Turn a `Trajectory` of the atif package, or of Harbor, into a document."""
-    for name in ("atif", "harbor.models.trajectories"):
-        package = sys.modules.get(name)
-        if package is not None and isinstance(value, package.Trajectory):
-            return value.model_dump(mode="json", exclude_none=True)
+    classes = loaded_classes("atif.Trajectory", "harbor.models.trajectories.Trajectory")
+    if isinstance(value, classes):
+        return value.model_dump(mode="json", exclude_none=True)
     return None
 
 
@@ -175,10 +176,12 @@ def _messages(step: _Step, default_model: str | None) -> Iterator[TranscriptMess
         case "agent":
             reply = _reply(step, default_model)
             yield reply
+            ends_turn = bool(_own_extra(fields).get("ends_turn"))
             for call, given, results in zip(reply.calls, step.calls, step.results, strict=True):
-                yield _result(call, results, _stated_outcome(step, given, results))
+                yield _result(call, results, _stated_outcome(step, given, results), ends_turn)
         case "user":
-            yield UserMessage(_said(step), ended=read_time(fields.get("timestamp")))
+            kind = InsertedMessage if _own_extra(fields).get("inserted") else UserMessage
+            yield kind(_said(step), ended=read_time(fields.get("timestamp")))
         case "system":
             if text := _said(step):
                 yield SystemMessage(text)
@@ -216,7 +219,7 @@ def _reply(step: _Step, default_model: str | None) -> AssistantMessage:
         _text(fields.get("message") or ""),
         list(map(_call, step.calls)),
         model=None if no_model_was_asked else fields.get("model_name") or default_model,
-        usage=usage_of(metrics, metrics.get("cost_usd")),
+        usage=read_usage(metrics, metrics.get("cost_usd")),
         started=own.get("started"),
         seconds=own.get("seconds"),
         ended=None if "started" in own else read_time(fields.get("timestamp")),
@@ -232,7 +235,7 @@ def _call(call: Fields) -> Call:
     return read_call(call["function_name"], call.get("arguments"), id)
 
 
-def _result(call: Call, results: Sequence[Fields], outcome: Outcome) -> ToolResult:
+def _result(call: Call, results: Sequence[Fields], outcome: Outcome, ends_turn: bool) -> ToolResult:
     own = _own_extra(results[0]) if results else {}
     if not results or own.get("outcome") == "waiting":
         # Said outright, or a later call with the same id would lose its result to this one.
@@ -245,6 +248,7 @@ def _result(call: Call, results: Sequence[Fields], outcome: Outcome) -> ToolResu
         ran_with=own.get("ran_with"),
         started=own.get("started"),
         seconds=own.get("seconds"),
+        ends_turn=ends_turn,
     )
 
 

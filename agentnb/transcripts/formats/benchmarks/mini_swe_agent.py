@@ -15,12 +15,14 @@ from agentnb.models.wire.openai_format import read_calls
 from agentnb.records.messages import Call
 from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.benchmarks.fields import Fields, kept_reasoning, usage_of, without
-from agentnb.transcripts.formats.chat_content import text_of
+from agentnb.transcripts.formats.benchmarks.fields import Fields, without
+from agentnb.transcripts.formats.chat_content import kept_reasoning, text_of
 from agentnb.transcripts.formats.providers.responses import read_items
+from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
+    InsertedMessage,
     SystemMessage,
     ToolResult,
     Transcript,
@@ -70,6 +72,7 @@ def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
     for message in cursor.each(run["messages"], "message"):
         reader.add(message)
     info = reader.ending | info
+    reader.finish(info.get("exit_status"))
     record = without(run, "messages") | {"info": info}
     columns = record | info | (info.get("model_stats") or {})
     columns["n_format_errors"] = reader.n_format_errors
@@ -117,6 +120,16 @@ class _Reader:
             )
         self._last_time = time
 
+    def finish(self, exit_status: str | None) -> None:
+        """Mark the submission of version 1, which is the last message and looks like any output."""
+        last = self.messages[-1] if self.messages else None
+        if self.ending or not isinstance(last, ToolResult):
+            return
+        has_submitted = exit_status == "Submitted"
+        if exit_status is None:  # a bare list of messages
+            has_submitted = any(map(_submits, self._calls)) and not _RETURN_CODE.match(last.text)
+        self._amend(-1, ends_turn=has_submitted)
+
     def _reply(self, message: Fields, extra: Fields) -> AssistantMessage:
         response = extra.get("response")
         if "output" in message:
@@ -130,7 +143,7 @@ class _Reader:
         if not isinstance(response, dict):
             response = {}
         counts = response.get("usage") or {}
-        usage = usage_of(counts, extra.get("cost", counts.get("cost")))
+        usage = read_usage(counts, extra.get("cost", counts.get("cost")))
         return replace(reply, model=response.get("model") or self._model, usage=usage)
 
     def _calls_in_text(self, text: str, extra: Fields) -> list[Call]:
@@ -173,6 +186,8 @@ class _Reader:
                     "command. Put the run's pattern in the file, as info.config.agent.action_regex."
                 )
             self.n_format_errors += 1
+            self.messages.append(InsertedMessage(text, ended=_time_of(message)))
+            return
         self._calls = ()
         if text or not self._follows_output():  # version 1 ends with an empty one at a limit
             self.messages.append(UserMessage(text, ended=_time_of(message)))
@@ -189,7 +204,7 @@ class _Reader:
             calls = reply.calls
         self.messages.extend(ToolResult(complaint, call.id, outcome="error") for call in calls)
         if not calls:
-            self.messages.append(UserMessage(complaint))
+            self.messages.append(InsertedMessage(complaint))
 
     def _add_exit(self, extra: Fields) -> None:
         """Take in how the run ended. A submission is the output of the command that made it."""
@@ -198,12 +213,12 @@ class _Reader:
             return
         submission = extra.get("submission") or ""
         if skipped := self._not_executed():  # an interactive agent logs that command as not run
-            self._amend(skipped[0], text=submission, outcome="ok")
+            self._amend(skipped[0], text=submission, outcome="ok", ends_turn=True)
             return
         unanswered = self._calls[self._n_results :]
         for call in unanswered:
-            if len(unanswered) == 1 or _SUBMITS.search(str(call.args.get("command"))):
-                self.messages.append(ToolResult(submission, call.id))
+            if len(unanswered) == 1 or _submits(call):
+                self.messages.append(ToolResult(submission, call.id, ends_turn=True))
                 return
 
     def _not_executed(self) -> list[int]:
@@ -222,7 +237,12 @@ class _Reader:
         return bool(self.messages) and isinstance(self.messages[-1], AssistantMessage)
 
     def _follows_output(self) -> bool:
-        return bool(self.messages) and isinstance(self.messages[-1], ToolResult | UserMessage)
+        outputs = (ToolResult, UserMessage, InsertedMessage)
+        return bool(self.messages) and isinstance(self.messages[-1], outputs)
+
+
+def _submits(call: Call) -> bool:
+    return bool(_SUBMITS.search(str(call.args.get("command"))))
 
 
 def _command_pattern(config: Fields) -> re.Pattern[str]:

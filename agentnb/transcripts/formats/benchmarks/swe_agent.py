@@ -10,15 +10,18 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from agentnb.models.wire.openai_format import read_calls
 from agentnb.records.messages import Call
 from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.benchmarks.fields import Fields, kept_reasoning, without
-from agentnb.transcripts.formats.chat_content import text_of
+from agentnb.transcripts.formats.benchmarks.fields import Fields, without
+from agentnb.transcripts.formats.chat_content import kept_reasoning, text_of
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
+    InsertedMessage,
     SystemMessage,
     ToolResult,
     Transcript,
@@ -66,7 +69,8 @@ def _transcript(run: Fields, cursor: Cursor) -> Transcript:
     reader = _HistoryReader(steps, _main_agent(history))
     for entry in cursor.each(history, "message"):
         reader.add(entry)
-    reader.finish()
+    info = run.get("info") or {}
+    reader.finish(info.get("exit_status"))
     discarded = steps.unclaimed()
     record = without(run, "history", "trajectory") | {
         "demonstrations": reader.demonstrations,
@@ -74,7 +78,6 @@ def _transcript(run: Fields, cursor: Cursor) -> Transcript:
         "steps": steps.details,
         "discarded_steps": discarded,
     }
-    info = run.get("info") or {}
     columns = without(record, "replay_config") | (info.get("model_stats") or {})
     columns |= {name: info.get(name) for name in ("exit_status", "submission")}
     columns["n_discarded_steps"] = len(discarded)
@@ -151,6 +154,7 @@ class _HistoryReader:
         self._main_agent = main_agent
         self._unanswered: Fields | None = None  # the step of a command that has no result yet
         self._has_exited = False
+        self._latest_action: str | None = None  # None until the model has replied
 
     def add(self, entry: Fields) -> None:
         if entry.get("is_demo"):
@@ -160,12 +164,22 @@ class _HistoryReader:
         else:
             self._add_own(entry, text_of(entry))
 
-    def finish(self) -> None:
+    def finish(self, exit_status: str | None) -> None:
         """Add the steps that the history stops short of. With no history, that is all of them."""
         if not self._has_exited:
             for step in self._steps.after_last_claimed():
                 self._add_own({"role": "assistant", "action": step["action"]}, step["response"])
         self._answer_from_step()
+        if self._has_submitted(exit_status) and isinstance(self.messages[-1], ToolResult):
+            self.messages[-1] = replace(self.messages[-1], ends_turn=True)
+
+    def _has_submitted(self, exit_status: str | None) -> bool:
+        """Whether the model ended the run. In "submitted (exit_cost)", SWE-agent did so for it."""
+        if self._latest_action is None or self._has_exited:
+            return False
+        if exit_status is None:
+            return self._latest_action.split()[:1] == ["submit"]
+        return exit_status == "submitted"
 
     def _answer_from_step(self) -> None:
         """Give the latest command its step's result. An older history ends before the last one."""
@@ -185,9 +199,12 @@ class _HistoryReader:
                 self._add_result(text, str(ids[0] or ""))
             case "user" if self._unanswered is not None:
                 self._add_result(text)
-            case "user":
-                if not self._has_exited:  # no model read what follows the notice
-                    self.messages.append(UserMessage(text))
+            case "user" if self._has_exited:  # no model read what follows the notice
+                pass
+            case "user" if self._latest_action is None:
+                self.messages.append(UserMessage(text))
+            case "user":  # no person takes part, so it is a complaint about a reply
+                self.messages.append(InsertedMessage(text))
             case "system":
                 self.messages.append(SystemMessage(text))
             case role:
@@ -195,6 +212,7 @@ class _HistoryReader:
 
     def _add_reply(self, entry: Fields, text: str) -> None:
         step = self._steps.claim(entry)
+        self._latest_action = _action_of(entry)
         calls = read_calls(entry.get("tool_calls"))
         if not calls and _action_of(entry):
             calls = [Call("bash", {"command": _action_of(entry)})]

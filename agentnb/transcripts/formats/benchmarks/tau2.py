@@ -9,8 +9,10 @@ from typing import Any
 
 from agentnb.models.wire.openai_format import read_call
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.benchmarks.fields import Fields, kept_reasoning, usage_of, without
+from agentnb.transcripts.formats.benchmarks.fields import Fields, without
 from agentnb.transcripts.formats.benchmarks.tau2_voice import messages_in_ticks
+from agentnb.transcripts.formats.chat_content import kept_reasoning
+from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import (
     AssistantMessage,
@@ -122,7 +124,7 @@ def _reply(message: Fields, text: str, ended: float | None, model: str | None) -
         text,
         calls,
         model=None if is_scripted else model or raw.get("model"),  # no model wrote the greeting
-        usage=usage_of(message.get("usage"), message.get("cost")),
+        usage=read_usage(message.get("usage"), message.get("cost")),
         seconds=message.get("generation_time_seconds"),
         ended=ended,
         kept=kept_reasoning((choice.get("message") or {}).get("reasoning_content")),

@@ -8,7 +8,7 @@ from typing import Any
 from agentnb.transcripts.errors import Cursor
 from agentnb.transcripts.formats.frameworks.inspect_events import Data, Events
 from agentnb.transcripts.formats.frameworks.inspect_messages import read_messages
-from agentnb.transcripts.formats.frameworks.parts import with_results_in_place
+from agentnb.transcripts.formats.rounds import with_results_in_place
 from agentnb.transcripts.transcript import Format, Transcript
 
 # The fields of a sample that hold its messages, or hold them again.

@@ -3,19 +3,25 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from agentnb.models.frameworks.contents import as_text
 from agentnb.models.wire.openai_format import read_call
 from agentnb.records.status import Outcome
 from agentnb.transcripts.formats.frameworks.inspect_events import Data, Events
 from agentnb.transcripts.formats.frameworks.parts import (
     Part,
     Reasoning,
-    as_text,
     joined,
     mark_of,
     reply_messages,
 )
 from agentnb.transcripts.timing import UNTIMED
-from agentnb.transcripts.transcript import SystemMessage, ToolResult, TranscriptMessage, UserMessage
+from agentnb.transcripts.transcript import (
+    InsertedMessage,
+    SystemMessage,
+    ToolResult,
+    TranscriptMessage,
+    UserMessage,
+)
 
 # By the type of a `ToolCallError`. Any other type is an "error".
 _OUTCOMES: dict[str, Outcome] = {
@@ -23,6 +29,11 @@ _OUTCOMES: dict[str, Outcome] = {
     "timeout": "timeout",
     "cancelled": "cancelled",
 }
+# How the texts begin with which Inspect's agents, by default, have a model go on.
+_URGINGS = (
+    "Please proceed to the next step using your best judgement.",
+    "Your submission was incorrect.",
+)
 
 
 def read_messages(messages: Iterable[Data], events: Events) -> Iterator[TranscriptMessage]:
@@ -40,13 +51,20 @@ def read_messages(messages: Iterable[Data], events: Events) -> Iterator[Transcri
             event = events.tool_event(call_id, message.get("id"))
             yield _result(message, open_calls.pop(call_id, None), event, events)
         elif role == "user":
-            yield UserMessage(joined(_parts(message["content"])))
+            yield _from_user(message)
         elif role == "system":
             yield SystemMessage(joined(_parts(message["content"])))
         else:
             raise ValueError(f"its role is {role!r:.100}, not system, user, assistant or tool.")
         previous_id = message.get("id")
     yield from _results_in_events(open_calls.values(), events)
+
+
+def _from_user(message: Data) -> UserMessage | InsertedMessage:
+    """Read a message in the user's role, which may be an agent's urging, or a result's images."""
+    text = joined(_parts(message["content"]))
+    is_urging = message.get("source") is None and text.lstrip().startswith(_URGINGS)
+    return InsertedMessage(text) if is_urging or message.get("tool_call_id") else UserMessage(text)
 
 
 def _results_in_events(calls: Iterable[Data], events: Events) -> Iterator[ToolResult]:
@@ -85,6 +103,7 @@ def _result(message: Data, call: Data | None, event: Data | None, events: Events
         ran_with=events.arguments_run(call, event) if call and event else None,
         started=span.started,
         seconds=span.seconds,
+        ends_turn=call is not None and call["function"] == "submit",
     )
 
 

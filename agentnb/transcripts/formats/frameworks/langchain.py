@@ -1,21 +1,22 @@
 """LangChain's messages, from Python or JavaScript: a list of them, or a LangGraph state."""
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from agentnb.models.frameworks.contents import langchain_text
+from agentnb.models.frameworks.loaded import loaded, loaded_classes
 from agentnb.models.wire.openai_format import read_call, read_calls
 from agentnb.records.messages import Call, Usage
 from agentnb.records.status import Outcome
 from agentnb.transcripts.errors import Cursor
-from agentnb.transcripts.formats.frameworks.langchain_blocks import parts_of, result_text
+from agentnb.transcripts.formats.frameworks.langchain_blocks import parts_of
 from agentnb.transcripts.formats.frameworks.parts import (
     Part,
     Reasoning,
     joined,
     reply_messages,
-    with_results_in_place,
 )
+from agentnb.transcripts.formats.rounds import with_results_in_place
 from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.transcript import (
     AssistantMessage,
@@ -31,6 +32,7 @@ Data = Mapping[str, Any]
 
 _STATE_KEYS = ("values", "channel_values")  # where a thread and a checkpoint have their state
 _REJECTION = "User rejected the tool call for `"  # how LangChain's approval middleware says so
+_STRUCTURED_ANSWER = "Returning structured response: "  # its agent's result for an output tool
 
 
 def recognises(document: Any) -> bool:
@@ -54,20 +56,18 @@ def read(document: Any, cursor: Cursor) -> Iterator[Transcript]:
 
 def from_objects(value: Any) -> Any:
     """Return a list with message objects in it, or a state with such a list, as data."""
-    module = sys.modules.get("langchain_core.messages.base")
-    graphs = sys.modules.get("langgraph.types")
-    if module is None:
+    message_class = loaded("langchain_core.messages.base.BaseMessage")
+    if message_class is None:
         return None
-    if graphs is not None and isinstance(value, graphs.StateSnapshot):
+    if isinstance(value, loaded_classes("langgraph.types.StateSnapshot")):
         return from_objects(value.values)
-    output_class: Any = getattr(graphs, "GraphOutput", ())  # what newer graphs may return
-    if isinstance(value, output_class):
+    if isinstance(value, loaded_classes("langgraph.types.GraphOutput")):  # from newer graphs
         return from_objects(dict(value.value))
     if isinstance(value, Mapping):
         messages = from_objects(value.get("messages"))
         return None if messages is None else {**value, "messages": messages}
-    if isinstance(value, list | tuple) and any(isinstance(m, module.BaseMessage) for m in value):
-        return [dict(item) if isinstance(item, module.BaseMessage) else item for item in value]
+    if isinstance(value, list | tuple) and any(isinstance(m, message_class) for m in value):
+        return [dict(item) if isinstance(item, message_class) else item for item in value]
     return None
 
 
@@ -145,11 +145,17 @@ def _read_message(fields: Data) -> Iterable[TranscriptMessage]:
 
 
 def _result(fields: Data) -> ToolResult:
-    text = result_text(fields["content"])
+    text = langchain_text(fields["content"])
     outcome: Outcome = "ok"
     if fields.get("status") == "error" or fields.get("is_error"):
         outcome = "rejected" if text.startswith(_REJECTION) else "error"
-    return ToolResult(text, str(fields.get("tool_call_id") or ""), fields.get("name"), outcome)
+    return ToolResult(
+        text,
+        call_id=str(fields.get("tool_call_id") or ""),
+        tool=fields.get("name"),
+        outcome=outcome,
+        ends_turn=text.startswith(_STRUCTURED_ANSWER),
+    )
 
 
 def _reply_parts(fields: Data) -> list[Part]:
@@ -201,8 +207,7 @@ def _usage(standard: Data | None, metadata: Data) -> Usage | None:
     cost = metadata.get("cost", said.get("cost"))
     if "promptTokens" in said:  # JavaScript's terms
         said = {"input_tokens": said["promptTokens"], "output_tokens": said.get("completionTokens")}
-    usage = read_usage(standard or said)
-    return usage._replace(cost=cost) if usage and isinstance(cost, int | float) else usage
+    return read_usage(standard or said, cost if isinstance(cost, int | float) else None)
 
 
 LANGCHAIN = Format("langchain", recognises, read, from_objects)

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agentnb.models.frameworks.contents import langchain_text
 from agentnb.models.wire.openai_format import read_call
 from agentnb.transcripts.formats.frameworks.parts import (
     Part,
     Reasoning,
-    as_text,
-    joined,
     mark_of,
 )
 from agentnb.transcripts.formats.providers import response_items
@@ -41,26 +40,6 @@ def parts_of(content: Any) -> Iterator[Part]:
         )
 
 
-def result_text(content: Any) -> str:
-    """Return a result's content as text. Whatever in it is no text and no file is given as JSON."""
-    if isinstance(content, list) and any(map(_is_content, content)):
-        return joined(
-            part
-            for item in content
-            for part in (parts_of([item]) if _is_content(item) else [as_text(item)])
-        )
-    return as_text(content)
-
-
-def _is_content(item: Any) -> bool:
-    match item:
-        case str() | {"type": "text", "text": str()}:
-            return True
-        case {"type": "image" | "image_url" | "audio" | "video" | "file" | "document"}:
-            return not item.keys().isdisjoint(("base64", "data", "source", "url", "image_url"))
-    return False
-
-
 def _block_parts(block: Block) -> Iterator[Part]:
     kind = block.get("type") or next(iter(block), "")  # Bedrock's are named by their only key
     if kind in ("text", "input_text", "output_text"):
@@ -72,7 +51,7 @@ def _block_parts(block: Block) -> Iterator[Part]:
     elif kind == "non_standard":
         yield from _block_parts(block["value"])
     elif kind not in _SKIPPED:
-        yield from list(_tool_parts(kind, block)) or [mark_of(kind.removesuffix("_url"))]
+        yield from list(_tool_parts(kind, block)) or [mark_of(kind)]
 
 
 def _reasoning_text(block: Block) -> str:
@@ -133,4 +112,4 @@ def _gemini_result(result: Any, block: Block) -> ToolResult:
 
 
 def _result(output: Any, call_id: str, has_failed: bool) -> ToolResult:
-    return ToolResult(result_text(output), call_id, outcome="error" if has_failed else "ok")
+    return ToolResult(langchain_text(output), call_id, outcome="error" if has_failed else "ok")

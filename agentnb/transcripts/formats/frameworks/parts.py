@@ -1,12 +1,13 @@
 """Turning the parts of a framework's messages into a transcript's messages."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from agentnb.models.wire.encoding import to_json
+from agentnb.models.frameworks.contents import mark
 from agentnb.records.messages import Call
+from agentnb.transcripts.formats.chat_content import kept_reasoning
 from agentnb.transcripts.transcript import AssistantMessage, ToolResult, TranscriptMessage
 
 _TOOL_WORDS = ("tool", "call", "function", "result", "return")
@@ -43,19 +44,12 @@ def joined(parts: Iterable[Part], between_texts: str = "\n") -> str:
     follows_text = False
     for part in parts:
         if isinstance(part, Mark):
-            pieces += ["\n", f"[{part.kind}]"]
+            pieces += ["\n", mark(part.kind)]
             follows_text = False
         elif isinstance(part, str) and part:
             pieces += [between_texts if follows_text else "\n", part]
             follows_text = True
     return "".join(pieces[1:])
-
-
-def as_text(value: Any) -> str:
-    """Return a text as it is, None as no text, and any other value as JSON."""
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else to_json(value).decode()
 
 
 def reply_messages(parts: Iterable[Part], request: AssistantMessage) -> list[TranscriptMessage]:
@@ -99,30 +93,5 @@ def _reply(parts: list[Part], request: AssistantMessage) -> AssistantMessage:
         elif isinstance(part, Reasoning) and part.text:
             thoughts.append(part.text)
     text = joined(parts, between_texts="")  # citations split a model's sentences
-    kept = {"reasoning_content": "\n\n".join(thoughts)} if thoughts else None
+    kept = kept_reasoning("\n\n".join(thoughts))
     return replace(request, text=text, calls=calls, kept=kept)
-
-
-def with_results_in_place(messages: Iterable[TranscriptMessage]) -> Iterator[TranscriptMessage]:
-    """Yield the messages, with each late result moved up to follow the reply that made its call."""
-    held: list[list[TranscriptMessage]] = []  # each is a message, followed by its results
-    waiting: dict[str, list[TranscriptMessage]] = {}  # the item of `held` for each open call's id
-    for message in messages:
-        calls = message.calls if isinstance(message, AssistantMessage) else ()
-        if not waiting and not calls:
-            yield message
-        elif not isinstance(message, ToolResult):
-            held.append([message])
-            for call in calls:
-                waiting[call.id] = held[-1]
-        elif message.call_id in waiting:
-            waiting.pop(message.call_id).append(message)
-        else:  # its id is missing, repeated or wrong, which the assembler sorts out
-            held.append([message])
-            waiting.clear()
-        if held and not waiting:
-            for group in held:
-                yield from group
-            held.clear()
-    for group in held:
-        yield from group

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from agentnb.models.frameworks.contents import as_text, mark, pydantic_ai_medium
 from agentnb.models.wire.openai_format import read_call
 from agentnb.records.messages import Usage
 from agentnb.records.status import Outcome
@@ -13,16 +14,16 @@ from agentnb.transcripts.formats.frameworks.parts import (
     Mark,
     Part,
     Reasoning,
-    as_text,
     joined,
     mark_of,
     reply_messages,
-    with_results_in_place,
 )
+from agentnb.transcripts.formats.rounds import with_results_in_place
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import (
     AssistantMessage,
     Format,
+    InsertedMessage,
     SystemMessage,
     ToolResult,
     Transcript,
@@ -42,14 +43,9 @@ _BOOKKEEPING = (
     "instruction-baseline",
 )
 # The kinds of part in a request that the application or the framework wrote, and no user did.
-_INJECTED = (
-    "system-prompt",
-    "retry-prompt",
-    "retry-feedback",
-    "instruction-delta",
-    "capability",
-    "compaction",
-)
+_SYSTEM = ("system-prompt", "instruction-delta", "capability", "compaction")
+_FEEDBACK = ("retry-prompt", "retry-feedback")  # on an answer that could not be used
+_ANSWER_TAKEN = "Final result processed."  # the result of the output tool that ended a run
 
 _OUTCOMES: dict[str, Outcome] = {
     "success": "ok",
@@ -125,25 +121,31 @@ def _read_messages(messages: Iterable[Data]) -> Iterator[TranscriptMessage]:
             if instructions and instructions not in instructions_seen:
                 instructions_seen.add(instructions)
                 yield SystemMessage(instructions)
-            for part in message["parts"]:
-                yield from _request_part(part, is_same_run=message.get("run_id") == run_id)
+            yield from _request_parts(message, run_id)
         else:
             raise ValueError(f"its kind is {message['kind']!r:.100}, not request or response.")
 
 
-def _request_part(part: Data, is_same_run: bool) -> Iterator[TranscriptMessage]:
-    kind = part["part_kind"]
-    if kind == "tool-return" or (kind == "retry-prompt" and part.get("tool_name")):
-        # A result from a later run waited for a person, so its time would not give its duration.
-        yield _result(part, ended=_time(part) if is_same_run else None)
-    elif kind == "user-prompt":
-        yield UserMessage(_text(part["content"]), ended=_time(part))
-    elif kind == "speech":
-        yield UserMessage(part.get("transcript") or "[audio]")
-    elif kind in _INJECTED and part.get("content"):
-        yield SystemMessage(_text(part["content"]))
-    elif kind not in (*_INJECTED, *_BOOKKEEPING):
-        yield SystemMessage(joined([mark_of(kind)]))
+def _request_parts(request: Data, run_id: str | None) -> Iterator[TranscriptMessage]:
+    """Read a request's parts, given the run that the response before it belongs to."""
+    is_same_run = request.get("run_id") == run_id
+    is_mid_run = False  # then a prompt is from a tool, as the content of a `ToolReturn` is
+    for part in request["parts"]:
+        kind = part["part_kind"]
+        if kind == "tool-return" or (kind == "retry-prompt" and part.get("tool_name")):
+            # A result from a later run waited for a person, so its time is not its duration.
+            yield _result(part, ended=_time(part) if is_same_run else None)
+            is_mid_run = is_same_run and run_id is not None
+        elif kind in _FEEDBACK or (kind == "user-prompt" and is_mid_run):
+            yield InsertedMessage(_prompt_text(part["content"]), ended=_time(part))
+        elif kind == "user-prompt":
+            yield UserMessage(_prompt_text(part["content"]), ended=_time(part))
+        elif kind == "speech":
+            yield UserMessage(part.get("transcript") or mark("audio"))
+        elif kind in _SYSTEM and part.get("content"):
+            yield SystemMessage(_prompt_text(part["content"]))
+        elif kind not in (*_SYSTEM, *_BOOKKEEPING):
+            yield SystemMessage(joined([mark_of(kind)]))
 
 
 def _response_part(part: Data) -> Part:
@@ -172,7 +174,7 @@ def _arguments(call: Data) -> Any:
 
 
 def _result(part: Data, ended: float | None) -> ToolResult:
-    text = _text(part["content"], is_prompt=False)
+    text = _result_text(part["content"])
     recorded = "retried" if part["part_kind"] == "retry-prompt" else part.get("outcome", "success")
     if recorded not in _OUTCOMES:
         raise ValueError(f"it has a result with the unknown outcome {recorded!r:.100}.")
@@ -183,17 +185,24 @@ def _result(part: Data, ended: float | None) -> ToolResult:
         tool=part.get("tool_name"),
         outcome=_OUTCOMES_BY_TEXT.get(text, outcome) if outcome == "ok" else outcome,
         ended=ended,
+        ends_turn=text == _ANSWER_TAKEN,
     )
 
 
-def _text(content: Any, is_prompt: bool = True) -> str:
-    """Return content as text. A prompt's list is its parts, and a result's is data or has files."""
+def _prompt_text(content: Any) -> str:
+    return joined(map(_content_part, content if isinstance(content, list) else [content]))
+
+
+def _result_text(content: Any) -> str:
+    """Return a result as Pydantic AI gives it to a model: its data, and then its files."""
     if isinstance(content, str):
         return content
     items = content if isinstance(content, list) else [content]
-    if is_prompt or any(map(_file_mark, items)):
-        return joined(map(_content_part, items))
-    return as_text(content)
+    marks = list(filter(None, map(_file_mark, items)))
+    if not marks:
+        return as_text(content) if items else ""
+    data = [item for item in items if not _file_mark(item)]
+    return joined([_result_text(data[0] if len(data) == 1 else data), *marks])
 
 
 def _content_part(item: Any) -> Part:
@@ -206,16 +215,8 @@ def _content_part(item: Any) -> Part:
 
 
 def _file_mark(item: Any) -> Mark | None:
-    """Return the mark for an image, a sound or a document, or None for anything else."""
-    match item:
-        case {"kind": "binary", "media_type": str(media_type), "data": _}:
-            medium = media_type.partition("/")[0]
-            return Mark(medium if medium in ("image", "audio", "video") else "document")
-        case {"kind": "image-url" | "audio-url" | "video-url" | "document-url" as kind, "url": _}:
-            return Mark(kind.removesuffix("-url"))
-        case {"kind": "uploaded-file", "file_id": _}:
-            return Mark("file")
-    return None
+    medium = pydantic_ai_medium(item)
+    return Mark(medium) if medium else None
 
 
 def _request_of(response: Data) -> AssistantMessage:

@@ -37,7 +37,6 @@ from agentnb.transcripts.formats.token_counts import read_usage
 from agentnb.transcripts.timing import read_time
 from agentnb.transcripts.transcript import (
     Format,
-    SystemMessage,
     ToolResult,
     Transcript,
     UserMessage,
@@ -219,7 +218,7 @@ class _Session:
         elif text.startswith(INTERRUPTION):
             self.set_aside["notes"].append(line)
         else:
-            self.rounds.add(SystemMessage(text))
+            self.rounds.add_from_program(text)
 
     def _add_attachment(self, line: Line) -> None:
         """Add what the user typed while the agent was at work."""

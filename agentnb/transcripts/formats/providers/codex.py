@@ -155,7 +155,7 @@ class _Session:
         if is_result(kind):
             self._add_result(item, at)
         elif kind == "agent_message":  # from another agent
-            self._items.add_message(SystemMessage(text_of(item)))
+            self._add_from_program(text_of(item))
         elif item.get("role") == "user":
             self._add_user_message(item, at)
         elif kind != "ghost_snapshot":
@@ -175,10 +175,14 @@ class _Session:
         if text.startswith("<turn_aborted>"):  # the event of that name is kept
             return
         if _INJECTED.match(text):
-            self._items.add_message(SystemMessage(text))
+            self._add_from_program(text)
             return
         self._counts.start_over()
         self._items.add(item, at)
+
+    def _add_from_program(self, text: str) -> None:
+        self._items.rounds.add_from_program(text)
+        self._items.end_reply()
 
     def _add_result(self, item: Item, at: float | None) -> None:
         match item.get("output"):

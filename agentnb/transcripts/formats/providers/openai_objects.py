@@ -5,22 +5,24 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agentnb.models.frameworks.loaded import loaded
+
 
 def as_plain_data(value: Any) -> Any:
     """Return a run, a response, or what holds items as dicts and lists. Anything else is None."""
     if "openai" not in sys.modules:
         return None
-    if _is_instance(value, "agents.result", "RunResultBase"):
+    if _is_instance(value, "agents.result.RunResultBase"):
         return _run(value)
-    if _is_instance(value, "openai", "BaseModel"):
+    if _is_instance(value, "openai.BaseModel"):
         return _dumped(value)
     if isinstance(value, Mapping):
         return {key: _with_items_dumped(field) for key, field in value.items()}
     return _with_items_dumped(value) if isinstance(value, list | tuple) else None
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+def _is_instance(value: object, path: str) -> bool:
+    return isinstance(value, loaded(path) or ())
 
 
 def _with_items_dumped(value: Any) -> Any:
@@ -28,16 +30,14 @@ def _with_items_dumped(value: Any) -> Any:
         return value
     # A request for approval only repeats the call that waits for it.
     return [
-        _dumped(item)
-        for item in value
-        if not _is_instance(item, "agents.items", "ToolApprovalItem")
+        _dumped(item) for item in value if not _is_instance(item, "agents.items.ToolApprovalItem")
     ]
 
 
 def _dumped(item: Any) -> Any:
-    if _is_instance(item, "agents.items", "RunItemBase"):
+    if _is_instance(item, "agents.items.RunItemBase"):
         return item.to_input_item()
-    if _is_instance(item, "openai", "BaseModel"):
+    if _is_instance(item, "openai.BaseModel"):
         return item.to_dict(mode="json", warnings=False)
     return item
 
