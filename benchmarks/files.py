@@ -1,6 +1,6 @@
 """What it costs to fork a folder, on a copy of Python's standard library.
 
-Every arm runs one command, which appends a line to one file, and its changes are then captured.
+Every arm runs one command, which appends a line to a file of 1 KB, and its changes are captured.
 The rivals are what people do by hand: `cp -a`, or `git worktree add`, for each arm. They run the
 same command with no sandbox, all arms at once, and are not charged for removing their copies. A
 worktree's changes are captured with `git add -A`, and a copy is its own record.
@@ -104,23 +104,12 @@ class Rivals:
 
     def worktree(self, arm):
         target = self.copies / f"worktree-{arm}"
-        run("bash", "-c", command_of(arm), cwd=self.checked_out(target))
-        run(*GIT, "add", "-A", cwd=target)
-
-    def checked_out(self, target):
+        add = ["worktree", "add", "-q", "--detach", "--no-checkout"]
         with self.adding:  # git can fail if two are added at once; the files are written after
-            run(
-                *GIT,
-                "worktree",
-                "add",
-                "-q",
-                "--detach",
-                "--no-checkout",
-                target,
-                cwd=self.repository,
-            )
+            run(*GIT, *add, target, cwd=self.repository)
         run(*GIT, "reset", "-q", "--hard", cwd=target)
-        return target
+        run("bash", "-c", command_of(arm), cwd=target)
+        run(*GIT, "add", "-A", cwd=target)
 
     def clean(self):
         shutil.rmtree(self.copies)
