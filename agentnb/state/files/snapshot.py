@@ -1,6 +1,7 @@
 """Snapshot: all the entries of a folder at one moment."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Mapping, Set
 from functools import cached_property
 from typing import Any, Self
@@ -82,9 +83,19 @@ class Snapshot:
         """Return the paths that are inside any of some folders, at any depth."""
         if not folders:
             return []
-        known = self._base_entries.keys() | self.changes.keys()
-        inside = (path for path in known if not folders.isdisjoint(folders_above(path)))
-        return [path for path in inside if self.get(path) is not None]
+        found = {path for path in self.changes if not folders.isdisjoint(folders_above(path))}
+        in_base = self.base.sorted_paths
+        for folder in folders:
+            if folders.isdisjoint(folders_above(folder)):  # or an outer one covers it
+                start = bisect_left(in_base, f"{folder}/")
+                stop = bisect_left(in_base, f"{folder}0")  # "0" is the character after "/"
+                found.update(in_base[start:stop])
+        return [path for path in sorted(found) if self.get(path) is not None]
+
+    @cached_property
+    def sorted_paths(self) -> list[str]:
+        """The path of every entry, in order."""
+        return list(self.entries())
 
     def folders_lost_by(self, changes: Changes) -> set[str]:
         """Return its folders that some changes remove, or replace with a file."""
