@@ -41,7 +41,7 @@ from agentnb.store.reading.records import (
 
 MOST_LINES = 30
 
-_PROSE_KINDS = ("user", "model", "answer", "failed", "cancelled", "halted", "in order", "...")
+_PROSE_KINDS = ("user", "model", "answer", "failed", "ended", "halted", "in order", "...")
 
 
 class Line(NamedTuple):
@@ -105,7 +105,7 @@ def record(end: Checkpoint) -> list[tuple[str, str]]:
 
 
 def why_cancelled(end: Node) -> str:
-    """Say why an imported turn counts as cancelled. For any other node, return ""."""
+    """Say why an imported turn has no answer. For any other node, return ""."""
     return "no reply recorded" if TurnRecord(end).lacks_reply else ""
 
 
@@ -150,7 +150,7 @@ def _lines(happening: Happening) -> list[Line]:
         case TurnRecord(given_answer=str(text)):
             return [Line("answer", text)]
         case TurnRecord(end, lacks_reply=True):
-            return [Line("cancelled", why_cancelled(end))]
+            return [Line("ended", why_cancelled(end))]
         case TurnRecord(failed=True, reason=reason):
             return [Line("failed", reason or "")]
     return []

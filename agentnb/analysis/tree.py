@@ -20,7 +20,13 @@ from agentnb.store.reading.happenings import (
     is_halted,
     repeats_stop,
 )
-from agentnb.store.reading.records import EditRecord, EventRecord, PromptRecord, StateEditRecord
+from agentnb.store.reading.records import (
+    EditRecord,
+    EventRecord,
+    PromptRecord,
+    StateEditRecord,
+    shown_status,
+)
 
 
 class Point(NamedTuple):
@@ -98,7 +104,8 @@ class _TreeBuilder:
         edge = "fork" if parent else ""
         if end.branch.own_attributions:  # an arm that went all its way with others
             edge = "agreed"
-        self.points.append(Point(end, index, end.status, edge, _caption(end.node), label))
+        status = shown_status(end.node)
+        self.points.append(Point(end, index, status, edge, _caption(end.node), label))
 
     def add_path_to(self, checkpoint: Checkpoint) -> int:
         """Add the points that lead to a checkpoint, and return the index of the last."""
@@ -150,7 +157,8 @@ class _TreeBuilder:
         index = len(self.points)
         cause = cause_of(stretch)
         edge = _edge(cause, stretch[0].parent)
-        point = Point(checkpoint, parent, checkpoint.status, edge, _caption(checkpoint.node))
+        status = shown_status(checkpoint.node)
+        point = Point(checkpoint, parent, status, edge, _caption(checkpoint.node))
         self.points.append(point._replace(is_edit=isinstance(cause, EditRecord | StateEditRecord)))
         self._index_by_node[checkpoint.node.id] = index
         return index

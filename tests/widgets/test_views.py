@@ -84,7 +84,7 @@ def test_a_stores_view_survives_a_prune_from_elsewhere(read, tmp_path, monkeypat
     assert "pruned away" not in text
 
 
-def test_an_import_shows_its_record_and_why_its_last_turn_is_cancelled():
+def test_an_import_shows_its_record_and_why_its_last_turn_has_no_answer():
     record = {"reward": 0.5, "messages": [{"role": "user", "content": "Bye."}]}
     text = PlainHtml(Store().import_messages(record)).text
     assert "reward=0.5" in text

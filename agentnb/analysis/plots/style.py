@@ -51,6 +51,7 @@ class Size(NamedTuple):
 STATUSES = {
     "start": Mark("o", GREY, size=3.5),
     "completed": Mark("o", GOOD),
+    "ended": Mark("o", GREY),
     "paused": Mark("D", WAIT, size=6),
     "error": Mark("X", BAD, size=8),
     "invalid": Mark("X", BAD, size=8),

@@ -172,7 +172,7 @@ class TimelineLayout:
             self._add_turn(turn, arm.fork)
         if arm.turns:
             status = arm.turns[-1].status
-            if status not in ("completed", "paused"):
+            if status not in ("completed", "ended", "paused"):
                 note = "halted" if is_halted(arm.turns[-1].end) else status
                 if note == "halted" and arm.rounds:
                     note = " ".join([note, *_attributions(arm.rounds[-1])])

@@ -265,6 +265,15 @@ class TurnRecord(Record, frozen=True):
         return self.end.since(self.end.before_turn)
 
 
+def shown_status(node: Node) -> str:
+    """Return a node's status as views and plots word it.
+
+    An imported turn with no answer is "ended": its log stops there, and nobody cancelled it.
+    """
+    last = None if node.is_running else node.last_stop
+    return "ended" if last is not None and TurnRecord(last).lacks_reply else node.status
+
+
 def working_seconds(nodes: Sequence[Node]) -> float | None:
     """Add up the time in some nodes' model requests and batches, if that is known.
 

@@ -35,6 +35,7 @@ from agentnb.store.reading.records import (
     edit_at,
     request_at,
     seconds_until_suspended,
+    shown_status,
     state_edit_at,
 )
 
@@ -134,8 +135,8 @@ class TurnLayout:
 
     @property
     def status(self) -> str:
-        """The status of its run, or "running"."""
-        return self.record.status
+        """The status of its run as a timeline words it, or "running"."""
+        return shown_status(self.end) if self.end.is_stop else "running"
 
 
 def turn_at(checkpoint: Checkpoint) -> TurnLayout:

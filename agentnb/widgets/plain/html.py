@@ -14,6 +14,7 @@ from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.log import Log
 from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading import words
+from agentnb.store.reading.records import shown_status
 from agentnb.widgets.diff.static_forms import diff_html
 from agentnb.widgets.distribution import rows as distribution_rows
 from agentnb.widgets.plain.text import MAX_ARMS, branch_summary, where_forked
@@ -62,7 +63,7 @@ def _store_html(log: Log) -> str:
 def _run_html(checkpoint: Checkpoint, config: Config | None) -> str:
     branch, end = checkpoint
     lines = summaries.story(end.before_turn, checkpoint, config) + summaries.state(end)
-    title = f"<b>Run</b> {coloured(end.stop.status)} in {code(branch.label)}"
+    title = f"<b>Run</b> {coloured(shown_status(end))} in {code(branch.label)}"
     if end.is_paused and end.stop.reason:
         title += f": {prose(end.stop.reason)}"
     body = _line_table(lines) + _files_since(end.before_turn, end)
@@ -115,7 +116,7 @@ def _distribution_row(row: distribution_rows.PlainRow) -> list[str]:
 
 def _arm_row(fork: Node, arm: Checkpoint, label: str) -> list[str]:
     end = arm.node
-    name = f"<b>{prose(label)}</b><br>{coloured(end.status)}"
+    name = f"<b>{prose(label)}</b><br>{coloured(shown_status(end))}"
     steps = "".join(
         f"<div>{coloured(line.kind)} {_line_html(line, 120)}</div>"
         for line in summaries.story(fork, arm)

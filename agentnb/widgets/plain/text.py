@@ -15,6 +15,7 @@ from agentnb.experiments.distribution import Distribution
 from agentnb.records.errors import StoreError
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
+from agentnb.store.reading.records import shown_status
 from agentnb.widgets.distribution import rows
 
 MAX_ARMS = 12
@@ -32,7 +33,7 @@ def run_text(run: Run) -> str:
         summary += f", after {words.count(discarded_count, 'resample')}"
     if branch.study and end.stop.status in ("paused", "error"):
         summary += "; a study's branch, so go on with .fork().resume(...)"
-    return f"<Run {end.stop.status} in {branch.label!r}: {summary}>"
+    return f"<Run {shown_status(end)} in {branch.label!r}: {summary}>"
 
 
 def conversation_text(conversation: Conversation) -> str:
@@ -66,14 +67,14 @@ def branch_summary(head: Node) -> str:
     """Return such as "2 turns, 9 messages, paused"."""
     turns = words.count(head.turn + 1, "turn")
     messages = words.count(len(head.history), "message")
-    return f"{turns}, {messages}, {head.status}"
+    return f"{turns}, {messages}, {shown_status(head)}"
 
 
 def _arm_lines(subject: Subject, fork: Node) -> Iterator[str]:
     for arm in subject.focus[:MAX_ARMS]:
         end = arm.node
         yield ""
-        yield f"{words.line(subject.label_of(arm))}: {end.stop.status}"
+        yield f"{words.line(subject.label_of(arm))}: {shown_status(end)}"
         yield from map(_indented, summaries.story(fork, arm) + summaries.changes(fork, end))
         yield from map(_indented, summaries.changed_files(fork, end))
     if len(subject.focus) > MAX_ARMS:

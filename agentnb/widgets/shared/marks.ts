@@ -13,6 +13,7 @@ const TRIANGLE = "M0-7L7 6H-7Z";
 /** A status that is not listed is a failure, and gets a cross. */
 const SHAPES: Partial<Record<string, string>> = {
   completed: CIRCLE,
+  ended: CIRCLE,
   paused: DIAMOND,
   cancelled: SQUARE,
   max_rounds: TRIANGLE,

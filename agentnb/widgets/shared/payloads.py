@@ -22,7 +22,7 @@ from agentnb.store.reading import words
 from agentnb.store.reading.batches import batch_closed_at, batch_open_at
 from agentnb.store.reading.folds import Write
 from agentnb.store.reading.happenings import is_halted, no_call_decision_at
-from agentnb.store.reading.records import EditRecord, StateEditRecord, TurnRecord
+from agentnb.store.reading.records import EditRecord, StateEditRecord, TurnRecord, shown_status
 from agentnb.store.reading.turns import Lane, Round, TurnLayout
 from agentnb.widgets.compare.files import compared_folders
 
@@ -63,7 +63,7 @@ class Payloads:
             "before": str(turn.before.id) if turn.before.turn >= 0 else None,
             "number": record.number,
             "user": self.text(turn.text),
-            "status": record.status,
+            "status": turn.status,
             "why": summaries.why_cancelled(turn.end),
             "error": self.text(record.reason) if record.failed else None,
             "traceback": self.text(record.traceback) if record.failed else None,
@@ -124,7 +124,7 @@ class Payloads:
         return {
             "id": end.id,
             "label": label,
-            "status": end.status,
+            "status": shown_status(end.node),
             "answer": self.text(arm.answer, 600),
             "error": self.text(turn.reason, 600) if turn.failed else None,
             "halted": self.text(turn.reason, 600) if is_halted(end.node) else None,

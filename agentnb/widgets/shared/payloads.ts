@@ -36,7 +36,7 @@ export interface Turn {
   number: number;
   user: LongText | null;
   status: string;
-  /** Why an imported turn counts as cancelled, or "". */
+  /** Why an imported turn has no answer, or "". */
   why: string;
   error: LongText | null;
   traceback: LongText | null;
