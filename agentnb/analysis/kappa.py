@@ -124,7 +124,7 @@ class _Ratings(NamedTuple):
         """Return one rater's answer on each item. Raise if they gave an item two."""
         own = self.frame[(self.frame[self.rater] == rater) & self.frame[column].notna()]
         answers: dict[tuple[Any, ...], Any] = {}
-        items = own[self.item].astype(object).fillna("").itertuples(index=False, name=None)
+        items = own[self.item].astype("string").fillna("").itertuples(index=False, name=None)
         for item, answer in zip(items, own[column], strict=True):
             if not pd.api.types.is_scalar(answer):
                 raise ValueError(f"Kappa compares categories, and {column!r} has {answer!r:.100}.")

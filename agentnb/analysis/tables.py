@@ -10,6 +10,7 @@ import pandas as pd
 
 from agentnb.analysis import rows
 from agentnb.analysis.file_cells import FileCells
+from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.store.reading.scopes import Scope
 
 Columns = dict[str, "pd.Series[Any]"]
@@ -40,7 +41,7 @@ _FRAMES = {
     "runs": _Frame.of(rows.RunRow, rows.runs),
 }
 
-_TEXT = pd.StringDtype(na_value=np.nan)
+_TEXT = pd.StringDtype(na_value=np.nan) if HAS_TEXT_DTYPE else object
 _DTYPES: dict[Any, Any] = {
     str: _TEXT,
     str | None: _TEXT,

@@ -11,6 +11,7 @@ from strict import held, read_back, stored
 from agentnb.records.errors import UnstorableError
 from agentnb.records.values.copies import hand_out
 from agentnb.records.values.packing import pack, same, to_bytes, unpack
+from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.state.diffing import diff
 
 PADDED = np.dtype([("a", "i1"), ("b", "f8", (2,)), ("c", [("d", "U2")]), ("e", "O")], align=True)
@@ -59,7 +60,9 @@ COLUMNS = [
     pd.Series([(1, 2), (3, 4), (5, 6)]),
     pd.Series(["a", None, "\u00e9"]),
     pd.Series(["a", None, ""], dtype="string"),
-    pd.Series(["a", None, ""], dtype=pd.StringDtype("python", np.nan)),
+    pd.Series(
+        ["a", None, ""], dtype=pd.StringDtype("python", np.nan) if HAS_TEXT_DTYPE else object
+    ),
     *[pd.Series([1, None, 0], dtype=name) for name in ["Int8", "UInt64", "Float32", "boolean"]],
     pd.Series([2**63 - 1, None, 0], dtype="Int64"),
     pd.Series(pd.Categorical(["b", None, "b"], ["z", "b"], ordered=True)),
@@ -90,6 +93,8 @@ def test_importing_the_kit_loads_neither_library_and_reading_a_value_does():
 import sys, agentnb
 assert not {{"numpy", "pandas"}} & set(sys.modules)
 from agentnb.records.values.packing import unpack
+
+TEXT = pd.StringDtype("python", np.nan) if HAS_TEXT_DTYPE else object
 print(unpack({pack(pd.Series([1, 2]))!r}).sum())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "3"

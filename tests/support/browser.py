@@ -18,6 +18,7 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = os.environ.get("AGENTNB_TEST_CHROMIUM") or shutil.which("chromium")
 _LAB_PYTHON = os.environ.get("AGENTNB_TEST_LAB_PYTHON", sys.executable)  # to try other versions
+IS_NOTEBOOK_7 = os.environ.get("AGENTNB_TEST_FRONTEND") == "notebook"  # in place of JupyterLab
 _NO_BACKGROUND_TRAFFIC = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -74,7 +75,7 @@ def jupyterlab(folder):
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    command = [_LAB_PYTHON, "-m", "jupyterlab", *options]
+    command = [_LAB_PYTHON, "-m", "notebook" if IS_NOTEBOOK_7 else "jupyterlab", *options]
     server = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
     try:
         while server.poll() is None and not _is_listening(port):
@@ -122,8 +123,8 @@ class Notebook:
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         self.page.on("dialog", lambda dialog: dialog.accept())
-        workspace = f"{lab.address}/lab/workspaces/{self.file.stem}"
-        self._address = f"{workspace}/tree/{self.file.name}?token={lab.token}"
+        route = "notebooks" if IS_NOTEBOOK_7 else f"lab/workspaces/{self.file.stem}/tree"
+        self._address = f"{lab.address}/{route}/{self.file.name}?token={lab.token}"
         self.load()
 
     def load(self):

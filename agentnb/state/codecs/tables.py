@@ -16,6 +16,9 @@ import pandas as pd
 from agentnb.records.errors import UnstorableError
 from agentnb.records.values.kinds import Kind, kind_of, storable_zone
 
+# pandas 2.2, which Colab has, lacks the dtype "str", and keeps text as objects.
+HAS_TEXT_DTYPE = not pd.__version__.startswith("2.2.")
+
 
 def _array_of(column: Any) -> Any:
     """The array behind a Series or an Index."""
@@ -161,6 +164,10 @@ def _load_strings(texts: list[Any], storage: Any, missing: Any) -> Any:
     # A file written where pyarrow is installed has to open where it is not.
     if not find_spec("pyarrow"):
         storage = "python"
+    if missing is pd.NA:
+        return pd.array(texts, pd.StringDtype(storage))
+    if not HAS_TEXT_DTYPE:
+        return np.array([missing if text is None else text for text in texts], object)
     return pd.array(texts, pd.StringDtype(storage, missing))
 
 
