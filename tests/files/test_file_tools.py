@@ -8,7 +8,7 @@ import pytest
 from folders import make_files, on_disk
 from scenes import batches, outcomes
 
-from agentnb import Agent, RunError
+from agentnb import Agent, Approve, RunError, Study, pause_on
 from agentnb.files import Folder, file_tools, tools
 from agentnb.files.commands import FOLDER_PATH
 from agentnb.models import call
@@ -207,3 +207,14 @@ def test_with_several_folders_the_slot_must_be_named():
         Agent(model, file_tools(), slots=slots).run("go")
     state = Agent(model, pickle.loads(pickle.dumps(file_tools("two"))), slots=slots).run("go").state
     assert (list(state["one"]), list(state["two"])) == ([], ["a"])
+
+
+def test_a_study_goes_on_with_tools_that_were_made_anew(path):
+    def study(tools):
+        model = batches(call("write_file", path="a", text="a"))
+        agent = Agent(model, tools, slots={"files": Folder({})}, gate=pause_on(), store=path)
+        return Study(agent, ["go"], {"yes": Approve()}, score=lambda run: len(run.state["files"]))
+
+    study(file_tools()).run()
+    resumed = study(pickle.loads(pickle.dumps(file_tools()))).run(resume=True)
+    assert set(resumed.frames.samples.score) == {1}

@@ -53,6 +53,14 @@ def test_a_link_is_not_taken_for_what_it_points_to():
     assert run.state["files"] == Folder(FILES).init
 
 
+@pytest.mark.parametrize("command", ["mv main.py src", "mv a.txt a.txt", "mkdir -p dangling/new"])
+def test_what_real_bash_refuses_changes_nothing(command):
+    links = "ln -s src/main.py main.py; ln -s nowhere dangling"
+    refused = results(run_in(FILES, links, command))[1]
+    assert refused.text.endswith("[Exit code 1.]")
+    assert not refused.writes
+
+
 def test_it_sees_nothing_of_the_host(tmp_path, monkeypatch):
     monkeypatch.setenv("OF_THE_HOST", "private")
     source = make_files(tmp_path, {"outside": "private", "source/a": ""}) / "source"
@@ -160,12 +168,26 @@ def test_a_busy_loop_times_out_and_writes_nothing():
 
 
 def test_cancelling_ends_a_busy_loop(monkeypatch):
+    started = threading.Event()
     ended = threading.Event()
-    monkeypatch.setattr(Interpreter, "_take_output", lambda *_: ended.set())
-    endless = "while :; do for i in {1..1000}; do :; done; done"
-    running = sandbox.run(endless, snapshot_of(Folder(FILES).init), Limits(None, 100))
-    with pytest.raises(TimeoutError):
-        asyncio.run(asyncio.wait_for(running, 0.1))
+    execute = Interpreter.execute
+
+    def watched(*arguments):
+        started.set()
+        try:
+            return execute(*arguments)
+        finally:
+            ended.set()
+
+    async def start_and_cancel():
+        endless = "while :; do for i in {1..1000}; do :; done; done"
+        snapshot = snapshot_of(Folder(FILES).init)
+        task = asyncio.create_task(sandbox.run(endless, snapshot, Limits(None, 100)))
+        assert await asyncio.to_thread(started.wait, PATIENCE)
+        task.cancel()
+
+    monkeypatch.setattr(Interpreter, "execute", watched)
+    asyncio.run(start_and_cancel())
     assert ended.wait(PATIENCE)
 
 

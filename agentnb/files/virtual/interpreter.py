@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bashkit import Bash
 
 from agentnb.files.commands import FOLDER_PATH, CutOutput, Limits
+from agentnb.files.virtual.mends import MENDS
 from agentnb.records.limits import MAX_FILE_BYTES, MAX_FILES, MAX_FOLDER_BYTES
 from agentnb.state.files.entries import MAX_NAME_BYTES, MAX_PATH_BYTES
 
@@ -38,13 +39,14 @@ class Interpreter:
 
     def __init__(self) -> None:
         self._bash = _new_bash()
+        self._bash.execute_sync_or_throw(MENDS)
         self._fresh_state = self._bash.snapshot(exclude_filesystem=True)
         self.fs = self._bash.fs()
 
     def execute(self, command: str, limits: Limits) -> Exited:
         """Run a command, or raise if bashkit gives up on it, which may leave files half done."""
         self._bash.restore_snapshot(self._fresh_state)
-        # That leaves the history, completions and open files, which the rest takes care of.
+        # That leaves the history, completions, and open files, which a subshell closes.
         result = self._bash.execute_sync(
             f"history -c; complete -r; (eval {shlex.quote(command)})",
             timeout_seconds=limits.seconds or _DEFAULT_SECONDS,
