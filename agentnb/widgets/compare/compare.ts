@@ -3,6 +3,7 @@
 import { drawDistributions } from "../distribution/distribution.ts";
 import type { Distribution } from "../distribution/payloads.ts";
 import type { Explorer, TabPart } from "../explorer/part.ts";
+import type { CompareLayout } from "../explorer/payloads.ts";
 import { ChangeDetector } from "../shared/change-detector.ts";
 import { choice, type Option } from "../shared/controls.ts";
 import { type Content, code, div, setContent, span } from "../shared/dom.ts";
@@ -10,9 +11,7 @@ import { plural } from "../shared/format.ts";
 import type { Comparison } from "../shared/payloads.ts";
 import { comparisonTable } from "./table.ts";
 
-type Layout = "distribution" | "columns";
-
-const LAYOUTS: Option<Layout>[] = [
+const LAYOUTS: Option<CompareLayout>[] = [
   { value: "distribution", label: "Distribution" },
   { value: "columns", label: "Side by side" },
 ];
@@ -35,13 +34,15 @@ export class ComparePart implements TabPart<CompareData> {
   readonly tools: HTMLElement[];
   readonly element = div("");
   private readonly changes = new ChangeDetector();
-  private layout: Layout = "distribution";
-  private readonly layoutChoice = choice(LAYOUTS, this.layout, (layout) => {
-    this.layout = layout;
-    this.explorer.refresh();
-  });
+  layout: CompareLayout;
+  private readonly layoutChoice: HTMLElement;
 
   constructor(private readonly explorer: Explorer) {
+    this.layout = explorer.setup.layout ?? "distribution";
+    this.layoutChoice = choice(LAYOUTS, this.layout, (layout) => {
+      this.layout = layout;
+      explorer.refresh();
+    });
     const canPick = !explorer.setup.saved && explorer.setup.parts.includes("tree");
     this.tools = [span("anb-muted", canPick && "Shift-click nodes to choose"), this.layoutChoice];
   }

@@ -9,6 +9,7 @@ import { TimelinePart } from "../timeline/timeline.ts";
 import { TreePart } from "../tree/tree.ts";
 import type { Explorer, Part, TabPart } from "./part.ts";
 import {
+  type Choices,
   type ExplorerRequests,
   type InitialView,
   isLive,
@@ -24,6 +25,8 @@ export class ExplorerView implements Explorer {
   readonly openCalls = new Set<string>();
   selectedId: string;
   pickedIds: string[];
+  /** Called each time that the view has been redrawn. */
+  onDrawn?: (choices: Choices) => void;
 
   private readonly alert = html("div", {
     class: "anb-section anb-error",
@@ -32,6 +35,7 @@ export class ExplorerView implements Explorer {
   });
   private readonly tree: TreePart | null;
   private readonly panel: PanelPart | null;
+  private readonly compare: ComparePart | null;
   private readonly tabs: Tabs | null;
   private runningUpdates: Promise<void> | null = null;
   private nextUpdate: { storeChanged: boolean } | null = null;
@@ -46,10 +50,11 @@ export class ExplorerView implements Explorer {
     this.pickedIds = setup.picked;
     this.tree = setup.parts.includes("tree") ? new TreePart(this) : null;
     this.panel = setup.parts.includes("panel") ? new PanelPart(this) : null;
+    this.compare = setup.parts.includes("compare") ? new ComparePart(this) : null;
     this.tabs = this.createTabs();
 
     const isComparison = setup.kind === "comparison";
-    this.tabs?.open(isComparison ? "compare" : "timeline");
+    this.tabs?.open(setup.tab ?? (isComparison ? "compare" : "timeline"));
     const belowTree = isComparison ? [this.tabs, this.panel] : [this.panel, this.tabs];
     this.root = viewRoot(
       this.alert,
@@ -125,6 +130,11 @@ export class ExplorerView implements Explorer {
     const parts: Part<unknown>[] = visible.filter((part) => part != null);
     const data = await Promise.all(parts.map((part) => part.fetch(storeChanged)));
     for (const [index, part] of parts.entries()) part.show(data[index]);
+    this.onDrawn?.({
+      picked: this.pickedIds,
+      tab: this.tabs?.openName ?? null,
+      layout: this.compare?.layout ?? null,
+    });
   }
 
   private setSelection(id: string): void {
@@ -137,7 +147,7 @@ export class ExplorerView implements Explorer {
   private createTabs(): Tabs | null {
     const parts = new Map<PartName, TabPart<unknown>>();
     if (this.setup.parts.includes("timeline")) parts.set("timeline", new TimelinePart(this));
-    if (this.setup.parts.includes("compare")) parts.set("compare", new ComparePart(this));
+    if (this.compare) parts.set("compare", this.compare);
     return parts.size > 0 ? new Tabs(parts, (name) => this.openTab(name)) : null;
   }
 

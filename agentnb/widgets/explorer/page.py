@@ -1,35 +1,82 @@
 """An explorer as a saved page, which holds the response to every request that it could make."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from agentnb.analysis.subject import subject_of
+from agentnb.experiments.comparison import Comparison
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.decisions import verdicts_in
 from agentnb.widgets.explorer.reader import ALL_PARTS, Reader
 from agentnb.widgets.panel.panel import Panel, has_panel
-from agentnb.widgets.plain.html import subject_html
+from agentnb.widgets.plain.as_it_stands import explorer_forms
+from agentnb.widgets.shared.markup import StaticForms
 from agentnb.widgets.shared.page import render_page
 from agentnb.widgets.shared.payloads import Json
 
 READ_ONLY = "Read-only: this is a saved page, with no agent to run."
 
+# A comparison's tree has only its arms, so the forks made in its views are known only to those.
+_comparison_of: "WeakKeyDictionary[Reader, Comparison]" = WeakKeyDictionary()
+
+
+class Screen(NamedTuple):
+    """What the user has chosen in an explorer. None stands for what it opens with."""
+
+    point: str | None = None  # the id of the selected checkpoint
+    parts: Sequence[str] = ALL_PARTS
+    picked: Sequence[str] | None = None
+    tab: str | None = None
+    layout: str | None = None
+
+
+AS_OPENED = Screen()
+
+
+def note_view_of(shown: object, reader: Reader) -> None:
+    """Remember what a live view shows, so that `write_page` can add the forks made in it."""
+    if isinstance(shown, Comparison):
+        _comparison_of[reader] = shown
+
 
 def write_page(shown: object, path: Path) -> Path:
     """Save the view of a Run, a Conversation, a Comparison or a Store, and return the path."""
-    subject = subject_of(shown)
-    responses = saved_responses(Reader(subject))
-    path.write_bytes(render_page(path.stem, "explorer-page", responses, subject_html(subject)))
+    reader = Reader(subject_of(shown))
+    for live, comparison in list(_comparison_of.items()):
+        if comparison is shown:
+            _copy_additions(live, reader)
+    path.write_bytes(explorer_page(path.stem, reader))
     return path
 
 
-def saved_responses(reader: Reader) -> Json:
+def explorer_page(title: str, reader: Reader, screen: Screen = AS_OPENED) -> bytes:
+    plain_html = static_forms(reader, title, screen).html
+    return render_page(title, "explorer-page", saved_responses(reader, screen), plain_html)
+
+
+def static_forms(reader: Reader, text: str, screen: Screen) -> StaticForms:
+    """Return an explorer's static copy, given the repr of its subject."""
+    selected = reader.checkpoint(screen.point) if screen.point else None
+    if selected == reader.initial_selection() or not (selected and selected.node.is_stop):
+        selected = None
+    return explorer_forms(reader.subject, text, reader.added(), selected)
+
+
+def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
     """Return `SavedResponses` of payloads.ts."""
+    reader = Reader(live.subject)  # which has sent nothing that the page does not need
+    _copy_additions(live, reader)
     tree = reader.tree()
-    selected = reader.initial_selection()
-    setup = reader.setup(ALL_PARTS)
+    selected = live.checkpoint(screen.point) if screen.point else reader.initial_selection()
+    setup: Json = reader.setup(screen.parts) | {"tab": screen.tab, "layout": screen.layout}
+    if screen.picked is not None:
+        setup["picked"] = [reader.register(live.checkpoint(id)) for id in screen.picked]
     checkpoints = {row.id: reader.checkpoint(row.id) for row in tree if row.id}
+    if selected:
+        checkpoints[reader.register(selected)] = selected
 
     turns = _saved_turns(reader, checkpoints.values())
     calls = {
@@ -59,6 +106,11 @@ def saved_responses(reader: Reader) -> Json:
         "distributions": distributions,
         "texts": reader.payloads.texts,
     }
+
+
+def _copy_additions(source: Reader, target: Reader) -> None:
+    for checkpoint in source.added():
+        target.add_to_tree(checkpoint)
 
 
 def _saved_turns(reader: Reader, checkpoints: Iterable[Checkpoint]) -> dict[str, list[Json]]:

@@ -26,6 +26,18 @@ export interface Setup {
   readOnly: string | null;
   /** Is this a saved page? */
   saved?: boolean;
+  /** These two are `Choices` that a saved page opens with. */
+  tab?: PartName | null;
+  layout?: CompareLayout | null;
+}
+
+export type CompareLayout = "distribution" | "columns";
+
+/** What the user has chosen besides the selection. The kernel is told, for `to_html`. */
+export interface Choices {
+  picked: string[];
+  tab: PartName | null;
+  layout: CompareLayout | null;
 }
 
 export interface InitialView {

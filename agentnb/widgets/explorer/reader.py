@@ -93,8 +93,12 @@ class Reader:
             return self.subject.end_of(registered.branch) or registered
         return registered
 
+    def added(self) -> list[Checkpoint]:
+        """Return what clicks and selections have added to the subject's own tree."""
+        return [*self._added_to_tree.values(), *self._ends_of_new_forks()]
+
     def tree(self) -> list[TreeRow]:
-        points = tree(self.subject, [*self._added_to_tree.values(), *self._ends_of_new_forks()])
+        points = tree(self.subject, self.added())
         self._points = points
         self._point_indexes = {
             self.register(point.checkpoint): index

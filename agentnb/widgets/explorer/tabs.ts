@@ -10,6 +10,7 @@ export class Tabs {
   private readonly body = div("");
   readonly element = div("anb-section", div("anb-bar", this.heading, this.tools), this.body);
   openPart: TabPart<unknown> | undefined;
+  openName: PartName | undefined;
 
   constructor(
     private readonly parts: Map<PartName, TabPart<unknown>>,
@@ -24,5 +25,6 @@ export class Tabs {
     setContent(this.tools, part.tools);
     setContent(this.body, part.element);
     this.openPart = part;
+    this.openName = name;
   }
 }

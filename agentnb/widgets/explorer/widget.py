@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any, ClassVar
 from weakref import WeakSet
 
 import traitlets
-from IPython.core.getipython import get_ipython
 
 from agentnb.analysis.subject import subject_of
 from agentnb.api.agent import Agent
@@ -18,8 +16,8 @@ from agentnb.api.store import Store
 from agentnb.experiments.comparison import Comparison
 from agentnb.records.errors import StoreError
 from agentnb.widgets.explorer.actions import Actions
+from agentnb.widgets.explorer.page import Screen, explorer_page, note_view_of, static_forms
 from agentnb.widgets.explorer.reader import ALL_PARTS, Reader, is_live
-from agentnb.widgets.plain.html import subject_html
 from agentnb.widgets.shared.markup import StaticForms
 from agentnb.widgets.shared.widget import Requests, RequestWidget
 
@@ -61,6 +59,7 @@ class Explorer(RequestWidget):
     selected: "traitlets.TraitType[Run | None, Run | None]" = traitlets.Any(None, allow_none=True)
     _point = traitlets.Unicode().tag(sync=True)  # the id of the checkpoint selected in the view
     _setup = traitlets.Dict().tag(sync=True)
+    _choices = traitlets.Dict().tag(sync=True)  # `Choices` of payloads.ts, set by the view
 
     def __init__(
         self,
@@ -81,7 +80,7 @@ class Explorer(RequestWidget):
         super().__init__("explorer", _setup=initial.setup, **traits)
         self._point = initial.point
         _open_explorers.add(self)
-        _start_refreshing_after_cells()
+        note_view_of(x, self._reader)
 
     def close(self) -> None:
         """Remove the widget from the screen, where its static copy takes its place."""
@@ -121,26 +120,22 @@ class Explorer(RequestWidget):
         return self._actions.requests()
 
     def _static(self) -> StaticForms:
-        return StaticForms(self._static_text, subject_html(self._subject))
+        return static_forms(self._reader, self._static_text, self._on_screen())
+
+    def _page(self, title: str) -> bytes:
+        return explorer_page(title, self._reader, self._on_screen())
+
+    def _on_screen(self) -> Screen:
+        return Screen(self._point, self.parts, **self._choices)
 
     def _refresh_explorers_of_store(self) -> None:
         for explorer in list(_open_explorers):
             if explorer._subject.log is self._subject.log:  # noqa: SLF001
                 explorer._refresh_views()  # noqa: SLF001
 
-    def _refresh_if_store_changed(self) -> None:
+    def _look_for_changes(self) -> None:
         with suppress(StoreError):  # closed; the view keeps what it shows
             version = self._subject.log.version()
             if version != self._store_version:
                 self._store_version = version
                 self._refresh_views()
-
-
-@cache  # so that the hook is registered only once
-def _start_refreshing_after_cells() -> None:
-    def refresh_explorers(cell_result: object) -> None:
-        for explorer in list(_open_explorers):
-            explorer._refresh_if_store_changed()  # noqa: SLF001
-
-    if shell := get_ipython():
-        shell.events.register("post_run_cell", refresh_explorers)

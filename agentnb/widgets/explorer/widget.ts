@@ -9,12 +9,13 @@ import {
   waitingNotice,
 } from "../shared/kernel.ts";
 import { ExplorerView } from "./explorer.ts";
-import type { ExplorerRequests, Setup } from "./payloads.ts";
+import type { Choices, ExplorerRequests, Setup } from "./payloads.ts";
 
 interface Traits extends RequestWidgetTraits {
   _setup: Setup;
   /** The id of the selected checkpoint. Either side can set it. */
   _point: string;
+  _choices: Choices;
 }
 
 function render({ model, el }: RenderProps<Traits>): () => void {
@@ -52,6 +53,10 @@ function render({ model, el }: RenderProps<Traits>): () => void {
     view.selectFromKernel(model.get("_point"));
   }
 
+  view.onDrawn = (choices) => {
+    model.set("_choices", choices);
+    model.save_changes();
+  };
   model.on("change:_point", receiveSelection);
   el.append(waitingNotice());
   view.refresh().then(() => {

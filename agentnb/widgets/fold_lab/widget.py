@@ -213,6 +213,9 @@ class FoldLab(RequestWidget):
     def _picture(self) -> Picture:
         return picture_of(self._lesson(), self.slot, self.mode, self.order)
 
+    def _page(self, title: str) -> bytes:
+        return self._drawn_page(title, {"scene": self._scene()})
+
     def _static(self) -> StaticForms:
         scene = self._scene()
         if "error" in scene:

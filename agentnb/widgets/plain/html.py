@@ -17,7 +17,7 @@ from agentnb.store.reading import words
 from agentnb.store.reading.records import shown_status
 from agentnb.widgets.diff.static_forms import diff_html
 from agentnb.widgets.distribution import rows as distribution_rows
-from agentnb.widgets.plain.text import MAX_ARMS, branch_summary, where_forked
+from agentnb.widgets.plain.text import PlainArm, branch_summary, first_arms, where_forked
 from agentnb.widgets.shared.markup import code, prose, section, table
 
 _GREEN = "#2e8b57"
@@ -40,7 +40,7 @@ def subject_html(subject: Subject) -> str:
     [checkpoint] = subject.focus
     config = subject.agent_of(checkpoint.branch)
     if subject.kind == "run":
-        return _run_html(checkpoint, config)
+        return run_html(checkpoint, config)
     return _conversation_html(checkpoint, config)
 
 
@@ -60,7 +60,8 @@ def _store_html(log: Log) -> str:
     return section(title, listing + _left_out_note(total - len(rows)))
 
 
-def _run_html(checkpoint: Checkpoint, config: Config | None) -> str:
+def run_html(checkpoint: Checkpoint, config: Config | None) -> str:
+    """Tell of the turn that stopped at a checkpoint."""
     branch, end = checkpoint
     lines = summaries.story(end.before_turn, checkpoint, config) + summaries.state(end)
     title = f"<b>Run</b> {coloured(shown_status(end))} in {code(branch.label)}"
@@ -89,12 +90,17 @@ def _comparison_html(subject: Subject) -> str:
         title += f" {', '.join(code(call.text) for call in calls)}"
     if many := distribution_rows.many_of(subject):
         return section(title, _distribution_tables(subject, many))
-    rows = [_arm_row(fork, arm, subject.label_of(arm)) for arm in subject.focus[:MAX_ARMS]]
-    listing = table(rows, ["Arm", "What it did", "State"])
-    for arm in subject.focus[:MAX_ARMS]:
-        if files := _files_since(fork, arm.node):
-            listing += f"<p>The files of <b>{prose(subject.label_of(arm))}</b></p>{files}"
-    return section(title, listing + _left_out_note(len(subject.focus) - len(rows)))
+    arms = first_arms(subject, fork)
+    return section(title, arm_table(arms) + _left_out_note(len(subject.focus) - len(arms)))
+
+
+def arm_table(arms: Sequence[PlainArm], heading: str = "Arm") -> str:
+    """Tell what each arm did and changed."""
+    listing = table(map(_arm_row, arms), [heading, "What it did", "State"])
+    for label, fork, end in arms:
+        if files := _files_since(fork, end.node):
+            listing += f"<p>The files of <b>{prose(label)}</b></p>{files}"
+    return listing
 
 
 def _distribution_tables(subject: Subject, many: Sequence[Distribution]) -> str:
@@ -114,12 +120,13 @@ def _distribution_row(row: distribution_rows.PlainRow) -> list[str]:
     return [f"<b>{cell}</b>" for cell in cells] if row.is_action else cells
 
 
-def _arm_row(fork: Node, arm: Checkpoint, label: str) -> list[str]:
-    end = arm.node
+def _arm_row(arm: PlainArm) -> list[str]:
+    label, fork, checkpoint = arm
+    end = checkpoint.node
     name = f"<b>{prose(label)}</b><br>{coloured(shown_status(end))}"
     steps = "".join(
         f"<div>{coloured(line.kind)} {_line_html(line, 120)}</div>"
-        for line in summaries.story(fork, arm)
+        for line in summaries.story(fork, checkpoint)
     )
     changes = [code(line.text) for line in summaries.changes(fork, end)]
     if next(changed_folders(first_folders(fork, end), end.shown_state), None):

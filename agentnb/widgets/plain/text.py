@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from agentnb.analysis import summaries
 from agentnb.analysis.subject import Subject, subject_of
@@ -13,6 +14,7 @@ from agentnb.engine.pauses import waiting_calls
 from agentnb.experiments.comparison import Comparison
 from agentnb.experiments.distribution import Distribution
 from agentnb.records.errors import StoreError
+from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
 from agentnb.store.reading.records import shown_status
@@ -20,6 +22,14 @@ from agentnb.widgets.distribution import rows
 
 MAX_ARMS = 12
 MAX_WAITING_CALLS = 3
+
+
+class PlainArm(NamedTuple):
+    """A branch to tell of, from where it parted from the others to its end."""
+
+    label: str
+    fork: Node
+    end: Checkpoint
 
 
 def run_text(run: Run) -> str:
@@ -50,7 +60,7 @@ def comparison_text(comparison: Comparison) -> str:
     calls = summaries.waiting(fork)
     title = f"Comparison of {words.count(len(comparison), 'arm')}, {where_forked(fork, calls)}"
     many = rows.many_of(subject)
-    body = _distribution_lines(subject, many) if many else _arm_lines(subject, fork)
+    body = _distribution_lines(subject, many) if many else _comparison_lines(subject, fork)
     return "\n".join([title, *map(_indented, calls), *body])
 
 
@@ -70,13 +80,22 @@ def branch_summary(head: Node) -> str:
     return f"{turns}, {messages}, {shown_status(head)}"
 
 
-def _arm_lines(subject: Subject, fork: Node) -> Iterator[str]:
-    for arm in subject.focus[:MAX_ARMS]:
-        end = arm.node
+def first_arms(subject: Subject, fork: Node) -> list[PlainArm]:
+    """Return as many of a comparison's arms as the plain forms tell of."""
+    return [PlainArm(subject.label_of(end), fork, end) for end in subject.focus[:MAX_ARMS]]
+
+
+def arm_lines(arms: Sequence[PlainArm]) -> Iterator[str]:
+    """Tell what each arm did and changed."""
+    for label, fork, end in arms:
         yield ""
-        yield f"{words.line(subject.label_of(arm))}: {shown_status(end)}"
-        yield from map(_indented, summaries.story(fork, arm) + summaries.changes(fork, end))
-        yield from map(_indented, summaries.changed_files(fork, end))
+        yield f"{words.line(label)}: {shown_status(end.node)}"
+        yield from map(_indented, summaries.story(fork, end) + summaries.changes(fork, end.node))
+        yield from map(_indented, summaries.changed_files(fork, end.node))
+
+
+def _comparison_lines(subject: Subject, fork: Node) -> Iterator[str]:
+    yield from arm_lines(first_arms(subject, fork))
     if len(subject.focus) > MAX_ARMS:
         yield ""
         yield f"... and {len(subject.focus) - MAX_ARMS:,} more; see .frames.runs"

@@ -4,7 +4,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
-Bundle = Literal["explorer", "explorer-page", "fold-lab", "live", "study", "study-page"]
+Bundle = Literal[
+    "explorer", "explorer-page", "fold-lab", "live", "saved-widget", "study", "study-page"
+]
 
 
 def script(bundle: Bundle) -> str:

@@ -4,6 +4,12 @@
 import type { AnyModel } from "@anywidget/types";
 import { div, html } from "./dom.ts";
 
+const SETTLING_MILLISECONDS = 300;
+const STOPPED = "The kernel of this view has stopped. Run the cell again to go on.";
+
+/** The roots of the views that a kernel has answered, by their widget's token. */
+const liveViews = new Map<string, HTMLElement[]>();
+
 /** The requests of one view: each one's name, with the signature of its handler in Python. */
 export type RequestTable = Record<string, (...args: never[]) => unknown>;
 
@@ -33,7 +39,7 @@ export interface Connection<Requests extends RequestTable> {
 
 /** Connect a view to its widget in the kernel. `onChange` is called when it should ask again. */
 export function connect<Requests extends RequestTable>(
-  model: Pick<AnyModel, "on" | "off" | "send">,
+  model: Pick<AnyModel, "get" | "on" | "off" | "send">,
   onChange: () => void,
 ): Connection<Requests> {
   const pending = new Map<string, PendingRequest>();
@@ -41,7 +47,33 @@ export function connect<Requests extends RequestTable>(
   const viewId = Math.random().toString(36).slice(2);
   let requestCount = 0;
 
+  let settling: ReturnType<typeof setTimeout> | undefined;
+
+  const onStopped = () => showStopped(model.get("_token"));
+
+  /** A kernel that crashed or was shut down gives no sign, until a message cannot be sent. */
+  function send(message: object): void {
+    try {
+      model.send(message);
+    } catch {
+      onStopped();
+    }
+  }
+
+  /** Once the messages stop for a moment, have the kernel bring the static copy up to date. */
+  function reportWhenSettled(): void {
+    clearTimeout(settling);
+    settling = setTimeout(() => send({ settled: true }), SETTLING_MILLISECONDS);
+  }
+
+  function close(): void {
+    clearTimeout(settling);
+    model.off("msg:custom", receive);
+    model.off("comm_live_update", onStopped);
+  }
+
   function receive(message: KernelMessage, buffers: DataView[]): void {
+    reportWhenSettled();
     if ("changed" in message) {
       onChange();
       return;
@@ -58,13 +90,14 @@ export function connect<Requests extends RequestTable>(
     const id = `${viewId}-${requestCount}`;
     const json = await new Promise<string>((resolve, reject) => {
       pending.set(id, { resolve, reject });
-      model.send({ id, name, args });
+      send({ id, name, args });
     });
     return JSON.parse(json);
   };
 
   model.on("msg:custom", receive);
-  return { ask, close: () => model.off("msg:custom", receive) };
+  model.on("comm_live_update", onStopped); // which ipywidgets sends when the kernel restarts
+  return { ask, close };
 }
 
 /** The text of something that was thrown. */
@@ -77,10 +110,22 @@ export function waitingNotice(): HTMLElement {
   return div("anb-muted", "Waiting for the kernel…");
 }
 
-/** Mark a view as live, and hide the static copy beside it for as long as the view is there. */
+/**
+ * Mark a view as live, and hide the static copy beside it for as long as the view is there and its
+ * kernel runs. When the kernel stops or restarts, a notice and the copy take the view's place.
+ */
 export function hideStaticCopy(root: HTMLElement, token: string): void {
   if (root.classList.contains("anb-live")) return;
   root.classList.add("anb-live");
   const copy = `.anb-static-${token}`;
   root.append(html("style", {}, `${copy}, .jp-OutputArea-child:has(${copy}) {display: none}`));
+  liveViews.set(token, [...(liveViews.get(token) ?? []), root]);
+}
+
+/** Put a notice in the place of a widget's views, which uncovers its static copy. */
+function showStopped(token: string): void {
+  for (const root of liveViews.get(token) ?? []) {
+    root.replaceWith(div("anb anb-section anb-stopped", div("anb-muted", STOPPED)));
+  }
+  liveViews.delete(token);
 }
