@@ -38,6 +38,7 @@ nav:
       - tools.md
       - state.md
       - files.md
+      - shell.md
       - pauses.md
       - branches.md
       - failures.md
