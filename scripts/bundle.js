@@ -15,6 +15,7 @@ const ENTRIES = {
   "explorer-page": "explorer/page.ts",
   "fold-lab": "fold_lab/widget.ts",
   live: "live/widget.ts",
+  "review-queue": "review_queue/widget.ts",
   "saved-widget": "shared/saved-widget.ts",
   study: "study/widget.ts",
   "study-page": "study/page.ts",

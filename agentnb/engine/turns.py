@@ -66,8 +66,13 @@ class TurnRunner:
         in_review = pauses.PauseInReview.on_branch(self.config, Checkpoint(self.branch, pause))
         return await pauses.check_decisions(in_review, review)
 
-    async def resume_with(self, pause: Node, answer: pauses.CheckedDecisions) -> TurnEnd:
-        """Take a pause with an answer that has been checked, and run the turn on."""
+    async def resume_with(
+        self,
+        pause: Node,
+        answer: pauses.CheckedDecisions,
+        on_stored: Callable[[], None] = lambda: None,
+    ) -> TurnEnd:
+        """Take a pause with a checked answer, call `on_stored`, and run the turn on."""
         entries, reviewer_error = answer
         with self.log.lock:
             if not navigation.still_at(self.branch.head, pause):
@@ -75,9 +80,12 @@ class TurnRunner:
             loop, writer = self._claim(
                 lambda loop: _add_answer(loop.turn, entries), if_lost=_already_resumed
             )
-        return await self._run(
-            loop, writer, lambda: _announce_answer(loop.turn, entries), reviewer_error
-        )
+
+        def announce() -> None:
+            on_stored()
+            _announce_answer(loop.turn, entries)
+
+        return await self._run(loop, writer, announce, reviewer_error)
 
     def restate(self, end: Node, status: Status) -> Node:
         """Give the turn that has just ended another status."""

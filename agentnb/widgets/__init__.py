@@ -12,9 +12,21 @@ if TYPE_CHECKING:
     from agentnb.widgets.explorer.parts import BranchTree, Compare, DecisionPanel, Timeline
     from agentnb.widgets.explorer.widget import Explorer
     from agentnb.widgets.fold_lab.widget import FoldLab
+    from agentnb.widgets.review_queue.forks import review_results
+    from agentnb.widgets.review_queue.widget import ReviewQueue
     from agentnb.widgets.study.widget import StudyView
 
-__all__ = ["BranchTree", "Compare", "DecisionPanel", "Explorer", "FoldLab", "StudyView", "Timeline"]
+__all__ = [
+    "BranchTree",
+    "Compare",
+    "DecisionPanel",
+    "Explorer",
+    "FoldLab",
+    "ReviewQueue",
+    "StudyView",
+    "Timeline",
+    "review_results",
+]
 
 # Every repr imports this package, so the widgets, which need ipywidgets, load on first use.
 __getattr__, __dir__, _ = lazy_loader.attach(
@@ -23,6 +35,8 @@ __getattr__, __dir__, _ = lazy_loader.attach(
         "explorer.parts": ["BranchTree", "Compare", "DecisionPanel", "Timeline"],
         "explorer.widget": ["Explorer"],
         "fold_lab.widget": ["FoldLab"],
+        "review_queue.forks": ["review_results"],
+        "review_queue.widget": ["ReviewQueue"],
         "study.widget": ["StudyView"],
     },
 )

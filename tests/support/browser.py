@@ -87,6 +87,22 @@ def jupyterlab(folder):
 
 
 @contextmanager
+def voila(notebook_file):
+    """Serve one notebook with Voilà on loopback, and give its address."""
+    port = _free_port()
+    options = ["--no-browser", "--Voila.ip=127.0.0.1", f"--port={port}"]
+    command = [sys.executable, "-m", "voila", notebook_file.name, *options]
+    server = subprocess.Popen(command, cwd=notebook_file.parent, stderr=subprocess.DEVNULL)
+    try:
+        while server.poll() is None and not _is_listening(port):
+            time.sleep(_POLL_SECONDS)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextmanager
 def scratch_notebook(cells, **options):
     """Give a `Notebook` with a server, a browser and a temporary folder of its own."""
     with (

@@ -26,10 +26,10 @@ from agentnb import (
 )
 from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import Scripted, call
-from agentnb.widgets import FoldLab, StudyView
+from agentnb.widgets import FoldLab, ReviewQueue, StudyView
 
 TSC = PROJECT / "node_modules" / ".bin" / "tsc"
-VIEWS = ["explorer", "fold_lab", "panel", "preview", "study", "what_if"]
+VIEWS = ["explorer", "fold_lab", "panel", "preview", "review_queue", "study", "what_if"]
 
 
 def fill_with_varied_runs(store):
@@ -85,6 +85,9 @@ def examples(folder):
     yield StudyView(study)._requests()["open"](0, 0), "study.OpenedRepeat<explorer.InitialView>"
     with_metrics = finished_study(score=paid_and_safe)
     yield page_data(with_metrics.to_html(folder / "metrics.html")), "study.Report"
+
+    queue = ReviewQueue([support_desk().run(COMPLAINT)], "P07")
+    yield queue._requests()["next"](), "review_queue.Next"
 
     yield FoldLab()._scene(), "fold_lab.Scene"
     yield FoldLab({"n": 1}, [{"n": "text"}], reducer="add")._scene(), "fold_lab.FailedScene"

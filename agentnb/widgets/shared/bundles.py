@@ -5,7 +5,14 @@ from importlib.resources import files
 from typing import Literal
 
 Bundle = Literal[
-    "explorer", "explorer-page", "fold-lab", "live", "saved-widget", "study", "study-page"
+    "explorer",
+    "explorer-page",
+    "fold-lab",
+    "live",
+    "review-queue",
+    "saved-widget",
+    "study",
+    "study-page",
 ]
 
 
