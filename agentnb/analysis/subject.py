@@ -24,7 +24,7 @@ from agentnb.records.values.frozen import EMPTY
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.log import Log
-from agentnb.store.navigation import fork_point
+from agentnb.store.navigation import fork_point, still_at
 from agentnb.store.nodes import Node
 
 Kind = Literal["run", "conversation", "comparison", "store"]
@@ -72,9 +72,33 @@ class Subject(NamedTuple):
             common = common.with_node(fork_point([common, checkpoint]))
         return common.node
 
+    @property
+    def arm_count(self) -> int:
+        """How many arms it has, of which several may end at one checkpoint."""
+        return sum(len(self.arm_labels.get(end.id, [end.label])) for end in self.focus)
+
     def label_of(self, checkpoint: Checkpoint) -> str:
         """Return the labels of the arms that end at a checkpoint, or else that of its branch."""
         return label_of_group(self.arm_labels.get(checkpoint.id, ())) or checkpoint.label
+
+    def as_it_stands(self) -> "Subject":
+        """Return the same subject, with each arm that was resumed followed to where it is now."""
+        if not self.arm_labels:
+            return self
+        ends = list(map(self.after_pause, self.focus))
+        labels = {
+            new.id: self.arm_labels[old.id] for old, new in zip(self.focus, ends, strict=True)
+        }
+        return self._replace(focus=ends, arm_labels={**self.arm_labels, **labels})
+
+    def after_pause(self, checkpoint: Checkpoint) -> Checkpoint:
+        """Return how far a paused turn has come on its own branch. Any other is as it was."""
+        pause = checkpoint.node
+        head = self.end_of(checkpoint.branch) if pause.is_paused else None
+        if head is None or fork_point([head, checkpoint]).id != pause.id:  # pruned or rolled back
+            return checkpoint
+        newest = next(node for node in head.node.back() if node.turn == pause.turn)
+        return checkpoint if still_at(newest, pause) else checkpoint.with_node(newest)
 
     def with_agent(self, agent: Agent) -> "Subject":
         """Return the same subject, with this agent for every branch."""

@@ -13,6 +13,7 @@ from agentnb.analysis.state_changes import (
     folder_diffs,
     value_changes,
 )
+from agentnb.analysis.sub_agent_states import sub_agents_since
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import WaitingCall, waiting_calls
 from agentnb.records.decisions import anonymous
@@ -20,7 +21,7 @@ from agentnb.store.calls import Verdict
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.decisions import decision_of
 from agentnb.store.imports import imported_fields
-from agentnb.store.nodes import Node
+from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading import words
 from agentnb.store.reading.batches import BatchRecord, CallRecord
 from agentnb.store.reading.happenings import (
@@ -32,6 +33,7 @@ from agentnb.store.reading.happenings import (
     is_halted,
 )
 from agentnb.store.reading.records import (
+    DecisionRecord,
     EditRecord,
     PromptRecord,
     RequestRecord,
@@ -83,7 +85,17 @@ def state(node: Node) -> list[Line]:
 
 
 def changes(start: Node, end: Node) -> list[Line]:
-    """List where the state differs between two nodes, or all of it if there was none at first."""
+    """List how the state changed between two nodes, and then that of each sub-agent."""
+    lines = _own_changes(start, end)
+    waiting_at_start = sub_agents_since(start, start)
+    for prefix, child in sub_agents_since(start, end).items():
+        of_child = _own_changes(waiting_at_start.get(prefix, ROOT), child)
+        lines += [line._replace(text=words.line(prefix) + line.text) for line in of_child]
+    return _capped(lines)
+
+
+def _own_changes(start: Node, end: Node) -> list[Line]:
+    """List where one agent's state differs, or all of it if there was none at first."""
     if not start.shown_state:
         return state(end)
     found = value_changes(start.shown_state, end.shown_state)
@@ -129,7 +141,7 @@ def _lines(happening: Happening) -> list[Line]:
         case RequestRecord(text=str(text)) if text:
             return [Line("model", text)]
         case ReviewRecord(decisions):
-            return _capped(_decision_line(each.verdict, f"{each.tool}: ") for each in decisions)
+            return _capped(map(_call_decision_line, decisions))
         case NoCallRecord(verdict):
             return [_decision_line(verdict)]
         case DiscardRecord(reply):
@@ -154,6 +166,16 @@ def _lines(happening: Happening) -> list[Line]:
         case TurnRecord(failed=True, reason=reason):
             return [Line("failed", reason or "")]
     return []
+
+
+def _call_decision_line(decision: DecisionRecord) -> Line:
+    """Show a decision as Python or, if that would cut an edit, by what the edit changed."""
+    verdict = decision.verdict
+    line = _decision_line(verdict, f"{decision.tool}: ")
+    if verdict.edited_args is None or "…" not in line.text:
+        return line
+    edit = f"{words.line(decision.tool)}: {words.verdict(decision.batch, verdict)}"
+    return Line("decided", f"{edit} {words.attribution(verdict)}".rstrip())
 
 
 def _decision_line(verdict: Verdict, prefix: str = "") -> Line:

@@ -26,7 +26,8 @@ def notes(folder):
 
 
 def compared(shown, tmp_path):
-    comparisons = page_data(shown.to_html(tmp_path / "page.html"))["comparisons"].values()
+    saved = page_data(shown.to_html(tmp_path / "page.html"))["comparisons"]
+    comparisons = [page for each in saved for page in each["pages"]]
     return max(comparisons, key=lambda comparison: len(comparison["arms"]))
 
 

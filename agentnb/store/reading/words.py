@@ -17,9 +17,11 @@ from agentnb.records.values.packing import same, unpack, unpack_keys
 from agentnb.state.patches import MISSING
 from agentnb.store.batch import Batch
 from agentnb.store.calls import StoredEvent, Verdict
+from agentnb.store.reading.excerpts import excerpt
 from agentnb.store.reading.records import EditRecord, StateEditRecord
 
 _LONGEST_CALL = 2000  # characters
+_LONGEST_EDIT = 80
 _MOST_CALLS = 100  # more than fit on a line
 
 
@@ -173,7 +175,15 @@ def verdict(batch: Batch, made: Verdict) -> str:
     edit = unpack_keys(made.edited_args)
     after = read_mapping(made.edited_args)
     changed = [name for name in after if name not in before or not same(before[name], edit[name])]
-    return line("edit " + ", ".join(f"{name}={_brief(after[name])}" for name in changed), 120)
+    originals = read_mapping(batch.proposed_args(made))
+    edits = [f"{name}={_edited(after[name], originals.get(name))}" for name in changed]
+    return line(f"edit {', '.join(edits)}", 200)
+
+
+def _edited(new: Any, old: Any) -> str:
+    """Show an argument's new value briefly, and of a long one the part that was changed."""
+    whole = stable_repr(new)
+    return whole if len(whole) <= _LONGEST_EDIT else excerpt(whole, [stable_repr(old)])
 
 
 def attribution(made: Verdict) -> str:

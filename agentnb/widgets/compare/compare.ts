@@ -5,10 +5,10 @@ import type { Distribution } from "../distribution/payloads.ts";
 import type { Explorer, TabPart } from "../explorer/part.ts";
 import type { CompareLayout } from "../explorer/payloads.ts";
 import { ChangeDetector } from "../shared/change-detector.ts";
-import { choice, type Option } from "../shared/controls.ts";
+import { choice, linkButton, type Option } from "../shared/controls.ts";
 import { type Content, code, div, setContent, span } from "../shared/dom.ts";
-import { plural } from "../shared/format.ts";
-import type { Comparison } from "../shared/payloads.ts";
+import { formatCount, plural } from "../shared/format.ts";
+import type { Comparison } from "./payloads.ts";
 import { comparisonTable } from "./table.ts";
 
 const LAYOUTS: Option<CompareLayout>[] = [
@@ -29,11 +29,18 @@ function whereForked({ fork, sharedMessages }: Comparison): Content {
   return `forked after ${plural(sharedMessages, "message")}`;
 }
 
+function branchOf(id: string): string {
+  return id.split(":")[0];
+}
+
 export class ComparePart implements TabPart<CompareData> {
   readonly title = "Compare";
   readonly tools: HTMLElement[];
   readonly element = div("");
   private readonly changes = new ChangeDetector();
+  private readonly selectionChanges = new ChangeDetector();
+  /** Of the branch whose page is shown, when there are too many for one. */
+  private position = 0;
   layout: CompareLayout;
   private readonly layoutChoice: HTMLElement;
 
@@ -48,10 +55,11 @@ export class ComparePart implements TabPart<CompareData> {
   }
 
   /** Compares those that the user picked, or else the arms of the fork nearest to the selection. */
-  async fetch(): Promise<CompareData> {
-    const { ask, pickedIds, selectedId } = this.explorer;
-    if (pickedIds.length > 1)
-      return { hasMany: false, comparison: await ask("compare", pickedIds) };
+  async fetch(storeChanged: boolean): Promise<CompareData> {
+    const { ask, pickedIds, selectedId, setup } = this.explorer;
+    // The kernel finds forks in the tree that it last sent.
+    if (storeChanged && !setup.parts.includes("tree")) await ask("tree");
+    if (pickedIds.length > 1) return { hasMany: false, comparison: await this.pageOf(pickedIds) };
     if (!selectedId) return { hasMany: false };
     const origin = await ask("originOfMany", selectedId);
     const hasMany = origin !== null;
@@ -59,7 +67,7 @@ export class ComparePart implements TabPart<CompareData> {
       return { hasMany, distributions: await ask("distribution", origin) };
     }
     const ids = await ask("group", selectedId);
-    return ids.length > 0 ? { hasMany, comparison: await ask("compare", ids) } : { hasMany };
+    return ids.length > 0 ? { hasMany, comparison: await this.pageOf(ids) } : { hasMany };
   }
 
   show(data: CompareData): void {
@@ -70,12 +78,40 @@ export class ComparePart implements TabPart<CompareData> {
     }
   }
 
+  /** A new selection turns to the page that has its branch. */
+  private pageOf(ids: string[]): Promise<Comparison> {
+    const { ask, selectedId } = this.explorer;
+    if (this.selectionChanges.hasChanged([selectedId, ids.length])) {
+      this.position = Math.max(0, ids.map(branchOf).indexOf(branchOf(selectedId)));
+    }
+    return ask("compare", ids, this.position);
+  }
+
+  private pager({ offset, arms, total }: Comparison): Content {
+    if (arms.length === total) return null;
+    const end = offset + arms.length;
+    const turnTo = (position: number) => () => {
+      this.position = position;
+      this.explorer.refresh();
+    };
+    return span(
+      "anb-push",
+      `Showing ${formatCount(offset + 1)} to ${formatCount(end)} `,
+      offset > 0 && linkButton("Previous", turnTo(offset - 1)),
+      end < total && linkButton("Next", turnTo(end)),
+    );
+  }
+
   private draw({ distributions, comparison }: CompareData): Content {
     if (distributions) return drawDistributions(this.explorer, distributions);
     if (!comparison) return div("anb-muted anb-forked", "There is no fork here to compare yet.");
-    const count = plural(comparison.arms.length, "branch", "branches");
+    const count = plural(comparison.total, "branch", "branches");
     return [
-      div("anb-muted anb-forked", `${count}, `, whereForked(comparison)),
+      div(
+        "anb-bar anb-muted anb-forked",
+        span("", `${count}, `, whereForked(comparison)),
+        this.pager(comparison),
+      ),
       div("anb-sideways", comparisonTable(this.explorer, comparison)),
     ];
   }

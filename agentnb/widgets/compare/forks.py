@@ -1,23 +1,12 @@
 """Which branches to compare when the user has picked none: those at the nearest fork."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from agentnb.analysis.subject import Subject
 from agentnb.analysis.tree import Point
 from agentnb.experiments.distribution import MIN_CONTINUATIONS, is_one_of_many
 from agentnb.store.checkpoint import Checkpoint
-
-MAX_ARMS = 12  # side by side
-
-
-class _NearestFork(NamedTuple):
-    """The fork at or above one point."""
-
-    arms: Sequence[int]  # the first point of each
-    own_arm: int  # the position among them of the one that leads to the point
-
-
-_NO_FORK = _NearestFork((), 0)
+from agentnb.store.navigation import fork_point
 
 
 class Forks:
@@ -25,33 +14,32 @@ class Forks:
 
     Args:
         points: The tree, with parents before their children.
-        focus: The checkpoints that the view is about. An arm that reaches one ends there.
+        subject: What the tree is about, as it stands.
     """
 
-    def __init__(self, points: Sequence[Point], focus: Sequence[Checkpoint]) -> None:
+    def __init__(self, points: Sequence[Point], subject: Subject) -> None:
         self._points = points
-        self._focus = set(focus)
+        self.subject = subject
         self._children: list[list[int]] = [[] for _ in points]
         for index, point in enumerate(points):
             if point.parent is not None:
                 self._children[point.parent].append(index)
         self._nearest = self._find_nearest_forks()
         self._continuations: dict[int, list[Checkpoint]] = {}
+        self._groups: dict[int | None, list[Checkpoint]] = {}
 
-    def arms_near(self, index: int) -> list[Checkpoint]:
-        """Return where each arm of a point's nearest fork ends, or nothing if there is no fork.
+    def fork_near(self, index: int) -> int | None:
+        """Return the nearest point, at or above this one, at which branches part."""
+        return self._nearest[index]
 
-        Of a fork with too many arms, this gives the page that has the point's own.
+    def group(self, fork: int | None) -> list[Checkpoint]:
+        """Return where each branch of a fork ends. One among a Comparison's arms has all of them.
+
+        Arms need not part at one point: some share a branch for a while, and some no history.
         """
-        arms, own_arm = self._nearest[index]
-        page_start = own_arm - own_arm % MAX_ARMS
-        start = min(page_start, len(arms) - 2)  # so that the last arm is never shown alone
-        return [self._end_of_arm(arm) for arm in arms[start : start + MAX_ARMS]]
-
-    def point_of_fork_near(self, index: int) -> int | None:
-        """Return the point at which the nearest fork's arms part, or None if there is no fork."""
-        arms = self._nearest[index].arms
-        return self._points[arms[0]].parent if arms else None
+        if fork not in self._groups:
+            self._groups[fork] = self._find_group(fork)
+        return self._groups[fork]
 
     def continuations(self, index: int) -> list[Checkpoint]:
         """Return the ends of a point's numbered continuations, or nothing if it has only a few."""
@@ -61,19 +49,27 @@ class Forks:
             self._continuations[index] = numbered if len(numbered) >= MIN_CONTINUATIONS else []
         return self._continuations[index]
 
-    def _find_nearest_forks(self) -> list[_NearestFork]:
-        nearest: list[_NearestFork] = []
-        arm_positions: dict[int, int] = {}  # for each point that begins an arm
+    def _find_group(self, fork: int | None) -> list[Checkpoint]:
+        subject = self.subject
+        ends = [] if fork is None else list(map(self._end_of_arm, self._arms_at(fork)))
+        if not subject.arm_labels or subject.is_exploration:
+            return ends
+        added = [end for end in ends if not self._leads_to_an_arm(end)]
+        if added and fork is not None and self._points[fork].checkpoint != subject.origin:
+            return ends
+        return [*subject.focus, *added]
+
+    def _leads_to_an_arm(self, checkpoint: Checkpoint) -> bool:
+        if checkpoint.id in self.subject.arm_labels:
+            return True
+        node_id = checkpoint.node.id
+        return any(fork_point([checkpoint, end]).id == node_id for end in self.subject.focus)
+
+    def _find_nearest_forks(self) -> list[int | None]:
+        nearest: list[int | None] = []
         for index, point in enumerate(self._points):
-            arms = self._arms_at(index)
-            above = _NO_FORK if point.parent is None else nearest[point.parent]
-            if len(arms) > 1:
-                arm_positions |= {arm: position for position, arm in enumerate(arms)}
-                nearest.append(_NearestFork(arms, 0))
-            elif index in arm_positions:
-                nearest.append(_NearestFork(above.arms, arm_positions[index]))
-            else:
-                nearest.append(above)
+            above = None if point.parent is None else nearest[point.parent]
+            nearest.append(index if len(self._arms_at(index)) > 1 else above)
         return nearest
 
     def _arms_at(self, index: int) -> list[int]:
@@ -90,7 +86,7 @@ class Forks:
         """Follow a branch through its later pauses, to the end of the turn."""
         while self._points[index].status == "paused":
             following = self._next_on_branch(index)
-            if following is None or self._points[index].checkpoint in self._focus:
+            if following is None:
                 break
             index = following
         return self._points[index].checkpoint

@@ -7,9 +7,9 @@ import { button } from "../shared/controls.ts";
 import { type Content, classes, code, div, html, span } from "../shared/dom.ts";
 import { formatDuration, formatTokens, plural } from "../shared/format.ts";
 import { chip, statusTag } from "../shared/marks.ts";
-import type { Arm, ArmStep, Comparison } from "../shared/payloads.ts";
 import { longText } from "../timeline/long-text.ts";
 import { timeBar } from "../timeline/track.ts";
+import type { AlignedRow, Arm, ArmStep, Comparison } from "./payloads.ts";
 
 const HEADING_WIDTH = 140; // pixels, at the least
 const ARM_WIDTH = 150;
@@ -38,7 +38,13 @@ function armHeading(explorer: Explorer, arm: Arm): HTMLElement {
   const name = button("anb-link anb-arm", arm.label, () => explorer.select(arm.id), {
     title: "Select this branch",
   });
-  return html("th", { scope: "col" }, name, span("anb-muted", statusTag(arm.status)));
+  return html(
+    "th",
+    { scope: "col" },
+    name,
+    span("anb-muted", statusTag(arm.status)),
+    arm.wasResumed && div("anb-muted anb-result", "since resumed"),
+  );
 }
 
 /** When a call ran, on a track that all arms share. `scale` is the share of it for one second. */
@@ -58,7 +64,7 @@ function messageCell({ text, tone, original }: ArmStep): Content {
   ];
 }
 
-function stepCell(step: ArmStep | null, isOnlyHere: boolean, scale: number): Content {
+function stepCell(step: ArmStep | null, note: string | null, scale: number): Content {
   if (!step) return absent();
   const { kind, text, tone, result } = step;
   if (kind === "decision") {
@@ -72,18 +78,27 @@ function stepCell(step: ArmStep | null, isOnlyHere: boolean, scale: number): Con
   if (kind !== "call") return span("anb-prose", text);
   const outcome = tone !== "ok" && [chip(tone, tone), " "];
   return [
-    div("", code(text), isOnlyHere && [" ", chip("edit", "only here")]),
+    div("", code(text), note && [" ", chip("edit", note)]),
     div("anb-muted anb-result", outcome, tone !== "rejected" && result),
     callTrack(step, scale),
   ];
 }
 
+/** What is said of a call that has a row to itself. */
+function noteOnCall({ cells, hasTwin }: AlignedRow): string | null {
+  if (cells.filter(Boolean).length > 1) return null;
+  return hasTwin ? "at another step" : "only here";
+}
+
 function stepRows({ rows, arms }: Comparison): HTMLElement[] {
-  const longestSeconds = Math.max(...arms.map((arm) => arm.seconds ?? 0));
+  // An arm's total is not known if only some of its steps were timed.
+  const steps = rows.flatMap((row) => row.cells).filter((step) => step !== null);
+  const ends = steps.map(({ start, seconds }) => (start ?? 0) + (seconds ?? 0));
+  const longestSeconds = Math.max(...arms.map((arm) => arm.seconds ?? 0), ...ends);
   const scale = 1 / (longestSeconds || 1);
   const firstDifference = rows.findIndex((row) => row.differs);
-  return rows.map(({ title, cells, differs }, index) => {
-    const steps = cells.filter((step) => step !== null);
+  return rows.map((row, index) => {
+    const { title, cells, differs } = row;
     const isFirstDifference = index === firstDifference;
     const heading = [
       span("anb-caps", title),
@@ -92,7 +107,7 @@ function stepRows({ rows, arms }: Comparison): HTMLElement[] {
     return tableRow(
       classes(isFirstDifference && "anb-diverges", !differs && "anb-same"),
       heading,
-      cells.map((step) => stepCell(step, steps.length === 1, scale)),
+      cells.map((step) => stepCell(step, noteOnCall(row), scale)),
     );
   });
 }

@@ -10,6 +10,7 @@ from agentnb.analysis.subject import subject_of
 from agentnb.experiments.comparison import Comparison
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.decisions import verdicts_in
+from agentnb.widgets.compare.payloads import MAX_ARMS
 from agentnb.widgets.explorer.reader import ALL_PARTS, Reader
 from agentnb.widgets.panel.panel import Panel, has_panel
 from agentnb.widgets.plain.as_it_stands import explorer_forms
@@ -89,8 +90,8 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
         if has_panel(checkpoint)
     }
     groups = {id: " ".join(reader.group(id)) for id in checkpoints}
-    compared = {*groups.values(), " ".join(setup["picked"])}
-    comparisons = {ids: reader.compare(ids.split()) for ids in compared if ids}
+    compared = dict.fromkeys([*groups.values(), " ".join(setup["picked"])])
+    group_numbers = {ids: number for number, ids in enumerate(compared)}
     origins = {id: origin for id in checkpoints if (origin := reader.origin_of_many(id))}
     distributions = {id: reader.distribution(id) for id in set(origins.values())}
     return {
@@ -100,8 +101,8 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
         "turns": turns,
         "calls": calls,
         "pauses": pauses,
-        "groups": groups,
-        "comparisons": comparisons,
+        "groups": {id: group_numbers[ids] for id, ids in groups.items()},
+        "comparisons": [_saved_comparison(reader, ids.split()) for ids in compared],
         "origins": origins,
         "distributions": distributions,
         "texts": reader.payloads.texts,
@@ -111,6 +112,11 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
 def _copy_additions(source: Reader, target: Reader) -> None:
     for checkpoint in source.added():
         target.add_to_tree(checkpoint)
+
+
+def _saved_comparison(reader: Reader, ids: Sequence[str]) -> Json:
+    pages = [reader.compare(ids, position) for position in range(0, len(ids), MAX_ARMS)]
+    return {"ids": ids, "pages": pages}
 
 
 def _saved_turns(reader: Reader, checkpoints: Iterable[Checkpoint]) -> dict[str, list[Json]]:

@@ -1,10 +1,11 @@
 // The shapes of what reader.py, actions.py and page.py send.
 // An `id` names a checkpoint as "BRANCH:NODE", or as "BRANCH:live" while its turn is running.
 
+import type { Comparison } from "../compare/payloads.ts";
 import type { Distribution } from "../distribution/payloads.ts";
 import type { Card, Checked, DecideOn, FilledForm, Pause, RunningTurn } from "../panel/payloads.ts";
 import type { PreviewSummary } from "../preview/payloads.ts";
-import type { CallDetails, Comparison, Turn } from "../shared/payloads.ts";
+import type { CallDetails, Turn } from "../shared/payloads.ts";
 import type { TreeRow } from "../tree/payloads.ts";
 import type {
   CheckedEditor,
@@ -74,7 +75,8 @@ export type ReadRequests = {
   text(key: string): string;
   /** The ends of the branches that part at the nearest fork. */
   group(id: string): string[];
-  compare(ids: string[]): Comparison;
+  /** Of many, the page that has the one at `position`. */
+  compare(ids: string[], position: number): Comparison;
   /** The id of the nearest fork, if it has many continuations. */
   originOfMany(id: string): string | null;
   /** Of the continuations of such a fork: one for each way in which they began. */
@@ -116,10 +118,9 @@ export interface SavedResponses extends InitialView {
   calls: Record<string, CallDetails[]>;
   /** By id: the pause, the calls past its first page, and by index those calls that were cut. */
   pauses: Record<string, { first: Pause; more: Card[]; whole: Record<string, Card> }>;
-  /** By id: the ids of its group, joined by spaces. */
-  groups: Record<string, string>;
-  /** By the ids compared, joined by spaces. */
-  comparisons: Record<string, Comparison>;
+  /** By id: where its group is in `comparisons`. */
+  groups: Record<string, number>;
+  comparisons: { ids: string[]; pages: Comparison[] }[];
   /** By id, for those that have one: what "originOfMany" gives. */
   origins: Record<string, string>;
   distributions: Record<string, Distribution[]>;

@@ -9,9 +9,9 @@ from agentnb.analysis.tree import Point, tree
 from agentnb.experiments.distribution import distributions
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
-from agentnb.store.navigation import fork_point
 from agentnb.store.reading.turns import turn_at
-from agentnb.widgets.compare.forks import MAX_ARMS, Forks
+from agentnb.widgets.compare.forks import Forks
+from agentnb.widgets.compare.payloads import comparison
 from agentnb.widgets.distribution import rows as distribution_rows
 from agentnb.widgets.shared.payloads import Json, Payloads
 from agentnb.widgets.tree.rows import TreeRow, tree_row
@@ -41,7 +41,7 @@ class Reader:
         # These three describe the tree as it was last sent.
         self._points: list[Point] = []
         self._point_indexes: dict[str, int] = {}
-        self._forks = Forks([], subject.focus)
+        self._forks = Forks([], subject)
         for checkpoint in subject.focus:
             self.register(checkpoint)
 
@@ -98,14 +98,15 @@ class Reader:
         return [*self._added_to_tree.values(), *self._ends_of_new_forks()]
 
     def tree(self) -> list[TreeRow]:
-        points = tree(self.subject, self.added())
+        standing = self.subject.as_it_stands()
+        points = tree(standing, self.added())
         self._points = points
         self._point_indexes = {
             self.register(point.checkpoint): index
             for index, point in enumerate(points)
             if point.status != "start"
         }
-        self._forks = Forks(points, self.subject.focus)
+        self._forks = Forks(points, standing)
         return [tree_row(point) for point in points]
 
     def turns(self, id: str, count: int) -> list[Json]:
@@ -139,19 +140,17 @@ class Reader:
         index = self._index_of(id)
         if index is None:
             return []
-        return [self.register(end) for end in self._with_every_arm(index)]
+        return list(map(self.register, self._forks.group(self._forks.fork_near(index))))
 
-    def compare(self, ids: Sequence[str]) -> Json:
-        subject = self.subject
-        ends = [self.checkpoint(id) for id in ids[:MAX_ARMS]]
-        has_every_arm = self._has_few_arms and subject.arm_labels.keys() <= set(ids)
-        fork = fork_point([*ends, subject.origin] if has_every_arm and subject.origin else ends)
-        return self.payloads.comparison(fork, ends, list(map(subject.label_of, ends)))
+    def compare(self, ids: Sequence[str], position: int = 0) -> Json:
+        """Return some branches side by side. Of many, it is the page that has this position."""
+        ends = list(map(self.checkpoint, ids))
+        return comparison(self._forks.subject, ends, position, self.payloads)
 
     def origin_of_many(self, id: str) -> str | None:
         """Return the id of the fork nearest to a checkpoint, if it has many continuations."""
         index = self._index_of(id)
-        fork = None if index is None else self._forks.point_of_fork_near(index)
+        fork = None if index is None else self._forks.fork_near(index)
         if fork is None or not self._forks.continuations(fork):
             return None
         return self.register(self._points[fork].checkpoint)
@@ -164,29 +163,6 @@ class Reader:
             distribution_rows.payload(found, ends, self.payloads)
             for found in distributions(self.checkpoint(id), ends)
         ]
-
-    @property
-    def _has_few_arms(self) -> bool:
-        """Whether the subject is a Comparison whose arms can all be shown side by side."""
-        return 0 < len(self.subject.arm_labels) <= MAX_ARMS and not self.subject.is_exploration
-
-    def _with_every_arm(self, index: int) -> list[Checkpoint]:
-        """Return a point's nearest fork, which among a Comparison's arms stands for all of them.
-
-        They need not part at one point: some share a branch for a while, and some no history.
-        """
-        near = self._forks.arms_near(index)
-        if not self._has_few_arms:
-            return near
-        added = [end for end in near if not self._leads_to_an_arm(end)]
-        fork = self._forks.point_of_fork_near(index)
-        if added and fork is not None and self._points[fork].checkpoint != self.subject.origin:
-            return near
-        return [*self.subject.focus, *added][:MAX_ARMS]
-
-    def _leads_to_an_arm(self, checkpoint: Checkpoint) -> bool:
-        node_id = checkpoint.node.id
-        return any(fork_point([checkpoint, end]).id == node_id for end in self.subject.focus)
 
     def _index_of(self, id: str) -> int | None:
         if not self._point_indexes:

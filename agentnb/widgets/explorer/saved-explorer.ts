@@ -1,5 +1,6 @@
 // An explorer with no kernel. It reads the responses that page.py worked out beforehand.
 
+import type { Comparison } from "../compare/payloads.ts";
 import type { Ask } from "../shared/kernel.ts";
 import { ExplorerView } from "./explorer.ts";
 import {
@@ -19,14 +20,21 @@ function turnsUpTo(saved: SavedResponses, id: string, count: number): Conversati
   return turns;
 }
 
+/** The page of a comparison that has the branch at `position`. */
+function pageOf(saved: SavedResponses, ids: string[], position: number): Comparison {
+  const key = ids.join(" ");
+  const pages = saved.comparisons.find((each) => each.ids.join(" ") === key)?.pages ?? [];
+  return pages.find(({ offset, arms }) => position < offset + arms.length) ?? pages[0];
+}
+
 export function savedExplorer(saved: SavedResponses): ExplorerView {
   const handlers: ReadRequests = {
     tree: () => saved.tree,
     turns: (id, count) => turnsUpTo(saved, id, count),
     call: (round, position) => saved.calls[round][position],
     text: (key) => saved.texts[key],
-    group: (id) => saved.groups[id]?.split(" ").filter(Boolean) ?? [],
-    compare: (ids) => saved.comparisons[ids.join(" ")],
+    group: (id) => saved.comparisons[saved.groups[id]]?.ids ?? [],
+    compare: (ids, position) => pageOf(saved, ids, position),
     originOfMany: (id) => saved.origins[id] ?? null,
     distribution: (id) => saved.distributions[id],
     pause: (id) => saved.pauses[id]?.first ?? null,

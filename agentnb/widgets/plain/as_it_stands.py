@@ -8,7 +8,7 @@ from agentnb.store.navigation import fork_point
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
 from agentnb.widgets.plain.html import arm_table, run_html, subject_html
-from agentnb.widgets.plain.text import MAX_ARMS, PlainArm, arm_lines
+from agentnb.widgets.plain.text import MAX_ARMS, PlainArm, arm_lines, arms_text
 from agentnb.widgets.shared.markup import StaticForms, section
 
 
@@ -23,8 +23,10 @@ def explorer_forms(
         added: What clicks and selections have added to its tree.
         selected: The stop that is selected, unless it is the one that was at first.
     """
+    made_for = subject
+    subject = subject.as_it_stands()
     html = subject_html(subject)
-    lines = [text]
+    lines = [text if subject.focus == made_for.focus else arms_text(subject)]
     others = _branches_added(subject, added)
     if newest := others[-MAX_ARMS:]:
         title = "Also in this view"

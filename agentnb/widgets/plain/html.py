@@ -84,8 +84,8 @@ def _conversation_html(checkpoint: Checkpoint, config: Config | None) -> str:
 def _comparison_html(subject: Subject) -> str:
     fork = subject.fork
     calls = summaries.waiting(fork)
-    arm_count = sum(map(len, subject.arm_labels.values())) or len(subject.focus)
-    title = f"<b>Comparison</b> of {words.count(arm_count, 'arm')}, {where_forked(fork, calls)}"
+    arm_count = words.count(subject.arm_count, "arm")
+    title = f"<b>Comparison</b> of {arm_count}, {where_forked(fork, calls)}"
     if calls:
         title += f" {', '.join(code(call.text) for call in calls)}"
     if many := distribution_rows.many_of(subject):

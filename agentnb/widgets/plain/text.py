@@ -55,10 +55,13 @@ def conversation_text(conversation: Conversation) -> str:
 
 
 def comparison_text(comparison: Comparison) -> str:
-    subject = subject_of(comparison)
+    return arms_text(subject_of(comparison))
+
+
+def arms_text(subject: Subject) -> str:
     fork = subject.fork
     calls = summaries.waiting(fork)
-    title = f"Comparison of {words.count(len(comparison), 'arm')}, {where_forked(fork, calls)}"
+    title = f"Comparison of {words.count(subject.arm_count, 'arm')}, {where_forked(fork, calls)}"
     many = rows.many_of(subject)
     body = _distribution_lines(subject, many) if many else _comparison_lines(subject, fork)
     return "\n".join([title, *map(_indented, calls), *body])

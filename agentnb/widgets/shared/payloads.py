@@ -1,11 +1,11 @@
-"""Turns, calls and comparisons as the JSON that the views draw."""
+"""Turns and calls as the JSON that the views draw."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from agentnb.analysis import alignment, summaries
-from agentnb.analysis.differences import Difference, state_differences
+from agentnb.analysis import summaries
+from agentnb.analysis.differences import Difference
 from agentnb.analysis.file_diffs import Differ, FolderDiff, shown_path
 from agentnb.analysis.state_changes import folder_diffs, value_changes
 from agentnb.records.messages import read_mapping
@@ -16,23 +16,19 @@ from agentnb.state.files.tree import FileTree
 from agentnb.state.patches import MISSING
 from agentnb.store.batch import Batch
 from agentnb.store.calls import StoredEvent, Verdict
-from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
 from agentnb.store.reading.batches import batch_closed_at, batch_open_at
 from agentnb.store.reading.folds import Write
 from agentnb.store.reading.happenings import is_halted, no_call_decision_at
-from agentnb.store.reading.records import EditRecord, StateEditRecord, TurnRecord, shown_status
+from agentnb.store.reading.records import EditRecord, StateEditRecord
 from agentnb.store.reading.turns import Lane, Round, TurnLayout
-from agentnb.widgets.compare.files import compared_folders
 
 Json = dict[str, Any]
 
 MOST_CHANGES = 6  # paths shown for one slot in one fold
 MOST_WRITERS = 8
 MOST_EVENTS = 6
-MOST_PATHS = 40  # in a comparison
-MOST_FORK_CALLS = 3
 
 
 class SentRound(NamedTuple):
@@ -48,12 +44,13 @@ class Payloads:
     Attributes:
         texts: The whole of each long text that was sent cut, by the key that was sent with it.
         rounds: Each round that was sent, by the key that was sent with it.
+        differ: Compares files, and remembers those that it has compared.
     """
 
     def __init__(self, differ: Differ | None = None) -> None:
         self.texts: dict[str, str] = {}
         self.rounds: dict[str, SentRound] = {}
-        self._differ = differ or Differ()
+        self.differ = differ or Differ()
 
     def turn(self, turn: TurnLayout) -> Json:
         """Describe a turn and its rounds, for the timeline."""
@@ -98,40 +95,8 @@ class Payloads:
                 if not isinstance(value, FileTree)
             ]
             if len(written) > len(details["writes"]):
-                details["files"] = folder_diffs(batch.snapshot_of(position), written, self._differ)
+                details["files"] = folder_diffs(batch.snapshot_of(position), written, self.differ)
         return details
-
-    def comparison(self, fork: Node, ends: Sequence[Checkpoint], labels: Sequence[str]) -> Json:
-        """Describe some branches side by side, from a node that they share, for Compare."""
-        arms = alignment.read_arms(fork, ends)
-        states = [end.node.shown_state for end in ends]
-        of_values = (each for each in state_differences(*states) if not each.trees)
-        paths = list(islice(of_values, MOST_PATHS + 1))
-        return {
-            "fork": _first_calls(fork.batch) if fork.batch else [],
-            "sharedMessages": len(fork.history),
-            "arms": [self._arm(*each) for each in zip(ends, labels, arms, strict=True)],
-            "rows": [_aligned_row(row) for row in alignment.align(arms)],
-            "state": [
-                [words.path(path), *map(words.held, values)] for path, values in paths[:MOST_PATHS]
-            ],
-            "moreState": len(paths) > MOST_PATHS,
-            "folders": compared_folders(fork.shown_state, states, labels, self._differ),
-        }
-
-    def _arm(self, end: Checkpoint, label: str, arm: alignment.AlignedArm) -> Json:
-        turn = TurnRecord(end.node)
-        return {
-            "id": end.id,
-            "label": label,
-            "status": shown_status(end.node),
-            "answer": self.text(arm.answer, 600),
-            "error": self.text(turn.reason, 600) if turn.failed else None,
-            "halted": self.text(turn.reason, 600) if is_halted(end.node) else None,
-            "seconds": arm.seconds,
-            "tokens": [arm.input_tokens, arm.output_tokens],
-            "isCut": arm.is_cut,
-        }
 
     def _round(self, round: Round) -> Json:
         request = round.request
@@ -204,7 +169,7 @@ class Payloads:
             "slot": slot,
             "changes": list(map(change_row, changes[:MOST_CHANGES])),
             "moreChanges": len(changes) > MOST_CHANGES,
-            "files": folder_diffs(before, after, self._differ),
+            "files": folder_diffs(before, after, self.differ),
             "folded": all(write.is_folded for write in writes),
             "conflict": any(write.overwritten for write in writes),
             "count": len(writes),
@@ -217,7 +182,7 @@ class Payloads:
         }
 
     def _file_edits(self, edit: StateEditRecord) -> list[FolderDiff]:
-        return folder_diffs(edit.node.parent.state, edit.node.state, self._differ)
+        return folder_diffs(edit.node.parent.state, edit.node.state, self.differ)
 
     def _original(self, edit: EditRecord) -> Json:
         """Describe what an edited message first was."""
@@ -309,28 +274,3 @@ def _lost_files(writes: Sequence[Write]) -> list[tuple[int, str]]:
         for file in write.files()
         if file.overwritten
     ]
-
-
-def _first_calls(batch: Batch) -> list[str]:
-    n_shown = min(len(batch.calls), MOST_FORK_CALLS)
-    return [words.call_at(batch, position) for position in range(n_shown)]
-
-
-def _aligned_row(row: Sequence[alignment.ArmStep | None]) -> Json:
-    cells = [None if step is None else _step(step) for step in row]
-    first = next(filter(None, row))
-    title = f"message {first.tool}" if first.kind == "message" else first.kind
-    return {"title": title, "differs": alignment.differs(row), "cells": cells}
-
-
-def _step(step: alignment.ArmStep) -> Json:
-    return {
-        "kind": step.kind,
-        "text": words.cut(step.text, 400),
-        "tone": step.tone,
-        "attribution": step.attribution,
-        "original": step.original,
-        "result": words.line(step.result, 120),
-        "start": step.start,
-        "seconds": step.seconds,
-    }

@@ -1,6 +1,6 @@
 // The shapes of what payloads.py sends: turns, calls and comparisons. Times are in seconds.
 
-import type { ComparedFolder, FolderDiff } from "../diff/payloads.ts";
+import type { FolderDiff } from "../diff/payloads.ts";
 
 /** The beginning of a long text. The "text" request gives all of it for its `key`. */
 export interface CutText {
@@ -149,48 +149,4 @@ export interface CallDetails {
   writes?: NamedText[];
   /** Its writes to folders, if it made any. */
   files?: FolderDiff[];
-}
-
-export interface Comparison {
-  /** The calls that waited where the arms part. */
-  fork: string[];
-  /** How many messages come before that. */
-  sharedMessages: number;
-  arms: Arm[];
-  /** Each row has a cell for each arm, which is null if that arm has no such step. */
-  rows: { title: string; differs: boolean; cells: (ArmStep | null)[] }[];
-  /** The paths at which the states differ, with each arm's value. */
-  state: [path: string, ...values: string[]][];
-  moreState: boolean;
-  folders: ComparedFolder[];
-}
-
-export interface Arm {
-  /** The id of the checkpoint at which it ends. */
-  id: string;
-  label: string;
-  status: string;
-  answer: LongText | null;
-  error: LongText | null;
-  /** The reason, if `Halt()` ended it. */
-  halted: LongText | null;
-  seconds: number | null;
-  tokens: Tokens;
-  /** Does it have more steps than were sent? */
-  isCut: boolean;
-}
-
-export interface ArmStep {
-  kind: "user" | "model" | "decision" | "call" | "discarded" | "message" | "set";
-  text: string;
-  /** A call's outcome, the kind of decision, or "edit" for a message that this arm edited. */
-  tone: string;
-  /** A decision's `by=` and `data=` in words, or "". */
-  attribution: string;
-  /** What an edited message was, if no other arm shows that, or "". */
-  original: string;
-  result: string;
-  /** Counted from the fork. */
-  start: number | null;
-  seconds: number | null;
 }

@@ -1,5 +1,6 @@
-// The words around a point of the tree.
+// The words above the tree, and around each point.
 
+import { plural } from "../shared/format.ts";
 import type { Point } from "./layout.ts";
 
 const RANDOM_ID = /^[0-9a-f]{12}$/; // the label of a branch that was given no name
@@ -16,4 +17,15 @@ export function isNamed(point: Point): boolean {
 export function captionOf(point: Point): string {
   const isLeaf = point.children.length === 0;
   return joined(point.sharedBy, !isLeaf && isNamed(point) && point.label, point.caption);
+}
+
+/** Count a tree's branches, with the forks apart from what they were forked from. */
+export function titleOf(points: Point[]): string {
+  const ends = points.filter((point) => point.label);
+  if (ends.length === 0) return "Nothing has run yet";
+  const forkCount = ends.filter((point) => point.isFork).length;
+  const originalCount = ends.length - forkCount;
+  if (forkCount === 0 || originalCount === 0) return plural(ends.length, "branch", "branches");
+  const originals = originalCount === 1 ? "The original" : plural(originalCount, "original");
+  return `${originals} and ${plural(forkCount, "fork")}`;
 }

@@ -19,6 +19,7 @@ export interface Point {
   label: string;
   sharedBy: string;
   isEdit: boolean;
+  isFork: boolean;
   parent: Point | null;
   children: Point[];
 }
@@ -49,10 +50,22 @@ type PendingItem = Omit<Item, "column" | "row"> & { isFirstChild: boolean };
 /** Turn the kernel's rows into points that know their parent and their children. */
 export function linkPoints(rows: TreeRow[]): Point[] {
   const points: Point[] = [];
-  for (const [id, parentIndex, status, edge, caption, label, sharedBy, isEdit] of rows) {
+  for (const [id, parentIndex, status, edge, caption, label, sharedBy, isEdit, isFork] of rows) {
     const parent = parentIndex === null ? null : points[parentIndex];
     const key = id || `start-${points.length}`;
-    const point = { id, key, status, edge, caption, label, sharedBy, isEdit, parent, children: [] };
+    const point = {
+      id,
+      key,
+      status,
+      edge,
+      caption,
+      label,
+      sharedBy,
+      isEdit,
+      isFork,
+      parent,
+      children: [],
+    };
     parent?.children.push(point);
     points.push(point);
   }

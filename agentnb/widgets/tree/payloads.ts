@@ -17,4 +17,6 @@ export type TreeRow = [
   sharedBy: string,
   /** Is its edge an edit, or a change of state? */
   isEdit: boolean,
+  /** Is its branch a fork of another? */
+  isFork: boolean,
 ];

@@ -18,6 +18,7 @@ class TreeRow(NamedTuple):
     label: str
     shared_by: str
     is_edit: bool
+    is_fork: bool
 
 
 def tree_row(point: Point) -> TreeRow:
@@ -26,6 +27,15 @@ def tree_row(point: Point) -> TreeRow:
     caption = point.caption or summaries.why_cancelled(checkpoint.node)
     label = words.line(point.label)
     shared_by = words.line(point.shared_by)
+    is_fork = checkpoint.branch.parent is not None
     return TreeRow(
-        id, point.parent, point.status, point.edge, caption, label, shared_by, point.is_edit
+        id,
+        point.parent,
+        point.status,
+        point.edge,
+        caption,
+        label,
+        shared_by,
+        point.is_edit,
+        is_fork,
     )

@@ -5,8 +5,8 @@ import { isLive, nodeOf } from "../explorer/payloads.ts";
 import { ChangeDetector } from "../shared/change-detector.ts";
 import { linkButton } from "../shared/controls.ts";
 import { consume, div, html, setContent, span } from "../shared/dom.ts";
-import { plural } from "../shared/format.ts";
 import { statusTag } from "../shared/marks.ts";
+import { titleOf } from "./captions.ts";
 import { drawTree } from "./drawing.ts";
 import { centreOf, fitGeometry, useFontOf } from "./geometry.ts";
 import { type Expansion, type Item, layOut, linkPoints, neighbour, type Point } from "./layout.ts";
@@ -105,9 +105,7 @@ export class TreePart implements Part<TreeRow[] | null> {
   }
 
   private drawHeader(): void {
-    const branchCount = this.points.filter((point) => point.label).length;
-    const title = plural(branchCount, "branch", "branches");
-    setContent(this.title, branchCount > 0 ? title : "Nothing has run yet");
+    setContent(this.title, titleOf(this.points));
 
     const statuses = new Set(this.points.filter((point) => point.id).map((point) => point.status));
     const { isAllExpanded } = this.expansion;
