@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from agentnb.api.frame_display import without_maths
 from agentnb.records.values.frozen import EMPTY
 from agentnb.state.files.tree import FileTree
 from agentnb.state.fold import fold
@@ -126,7 +127,8 @@ class Lesson:
             values = {f"state.{name}": value for name, value in copy_of(state, self.slots).items()}
             return {"mode": mode, "order": order, "lost": lost, **values}
 
-        return pd.DataFrame([row(mode, order) for mode in MODES for order in self.orders()])
+        rows = [row(mode, order) for mode in MODES for order in self.orders()]
+        return without_maths(pd.DataFrame(rows))
 
 
 def completion_orders(

@@ -10,6 +10,7 @@ import pandas as pd
 from agentnb.analysis.intervals import LEVEL, Estimate, estimate
 from agentnb.analysis.intervals.significance import ALPHA, holm, p_value
 from agentnb.analysis.tables import Columns, column
+from agentnb.api.frame_display import without_maths
 from agentnb.experiments.studies import caveats, metrics
 from agentnb.records.hints import hint
 from agentnb.store.samples import STARTED, Design, Sample, ended
@@ -58,7 +59,8 @@ def samples_frame(samples: Sequence[Sample]) -> pd.DataFrame:
         else:
             columns[name] = column([getattr(sample, name) for sample in samples], kind)
     seconds = pd.Series([sample.finished_at for sample in samples], dtype=float)
-    return pd.DataFrame(columns).assign(finished_at=pd.to_datetime(seconds, unit="s", utc=True))
+    frame = without_maths(pd.DataFrame(columns))
+    return frame.assign(finished_at=pd.to_datetime(seconds, unit="s", utc=True))
 
 
 def _score_columns(samples: Sequence[Sample]) -> Columns:
@@ -101,7 +103,7 @@ def _means(samples: Sequence[Sample], design: Design) -> pd.DataFrame:
                 "n_not_run": len(design.tasks) * design.repeats - len(own),
             }
         )
-    return pd.DataFrame(rows, pd.Index(design.arms, name="arm"))
+    return without_maths(pd.DataFrame(rows, pd.Index(design.arms, name="arm")))
 
 
 def effect(
@@ -147,7 +149,7 @@ def _tests(samples: Sequence[Sample], arms: Sequence[str], versus: str) -> pd.Da
                 "p": p_value(partial(repeats.effect, arm, versus)),
             }
         )
-    return pd.DataFrame(rows, pd.Index(arms, name="arm"))
+    return without_maths(pd.DataFrame(rows, pd.Index(arms, name="arm")))
 
 
 def _stacked(by_metric: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from agentnb.analysis import rows
 from agentnb.analysis.file_cells import FileCells
+from agentnb.api.frame_display import without_maths
 from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.store.reading.scopes import Scope
 
@@ -96,7 +97,7 @@ def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | Non
         callers = [scope.caller for scope in sources]
         columns["agent"] = column([caller and caller.path for caller in callers], str | None)
         columns["under"] = column([caller and caller.call for caller in callers], str | None)
-    return Table(pd.DataFrame(columns, copy=False), found, scope_numbers)
+    return Table(without_maths(pd.DataFrame(columns, copy=False)), found, scope_numbers)
 
 
 def column(values: Sequence[Any], kind: Any) -> "pd.Series[Any]":

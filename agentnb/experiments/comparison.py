@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from agentnb.api import upward
+from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of
 from agentnb.api.run import Run
 from agentnb.api.viewable import Viewable
@@ -90,7 +91,7 @@ class Comparison(Viewable, Mapping[str, Run]):
                 for group in action.groups:
                     arms = [labels[position] for position in group.members]
                     rows.append((found.after, *group.next, group.count, group.count / total, arms))
-        return pd.DataFrame(rows, columns=_DISTRIBUTION_COLUMNS)
+        return without_maths(pd.DataFrame(rows, columns=_DISTRIBUTION_COLUMNS))
 
     def __getitem__(self, label: str) -> Run:
         if label not in self._arms:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agentnb.api import upward
 from agentnb.api.bridge import block
+from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of, node_of
 from agentnb.api.run import Run
 from agentnb.engine.config import Config
@@ -107,8 +108,9 @@ class Exploration(Comparison):
         by_repeat = [await self._evaluate(tree, policies, score, person) for tree in self._trees]
         index = pd.Index(list(policies), name="policy")
         if len(by_repeat) == 1:
-            return pd.DataFrame(by_repeat[0], index, _Row._fields)
-        return pd.DataFrame([_summed_up(rows) for rows in zip(*by_repeat, strict=True)], index)
+            return without_maths(pd.DataFrame(by_repeat[0], index, _Row._fields))
+        summed_up = [_summed_up(rows) for rows in zip(*by_repeat, strict=True)]
+        return without_maths(pd.DataFrame(summed_up, index))
 
     async def _evaluate(
         self, tree: Tree, policies: Mapping[str, Review], score: Scorer, person: Review | None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentnb.api import upward
+from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of, node_of, required_config
 from agentnb.api.run import Run
 from agentnb.engine import pauses
@@ -145,7 +146,7 @@ def _table(reruns: Sequence[_Rerun]) -> "DataFrame":
 
     all_scores = [score for rerun in reruns for score in rerun.taken.scores + rerun.other.scores]
     rows = [_row(rerun, all_scores, len(reruns)) for rerun in reruns]
-    return pd.DataFrame(rows, columns=_Row._fields).sort_values(
+    return without_maths(pd.DataFrame(rows, columns=_Row._fields)).sort_values(
         ["mattered", "effect"], key=abs, ascending=False, ignore_index=True
     )
 

@@ -1,6 +1,7 @@
 """Processes: order, joins, questions, agents as steps, failures and limits."""
 
 import asyncio
+import base64
 import operator
 import random
 import threading
@@ -502,7 +503,7 @@ def test_any_graph_is_drawn_with_every_step_and_names_stay_text(graph):
     process = random_process(graph, 0)
     odd = step("<b>", name="<i>&", emits="start")(helper)
     page = Process([*process.steps, odd])._repr_html_()
-    picture = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
+    picture = ElementTree.fromstring(base64.b64decode(page.split("base64,")[1].split('"')[0]))
     assert {"<b>", "<i>&", *(each.name for each in process.steps)} <= set(picture.itertext())
 
 

@@ -1,5 +1,6 @@
 """A process as an SVG: steps are boxes, events are pills, and arrows join them."""
 
+from base64 import b64encode
 from collections.abc import Hashable, Mapping, Sequence
 from html import escape
 from itertools import accumulate, pairwise
@@ -10,7 +11,7 @@ from agentnb.process.graph import FAILURE, Graph
 from agentnb.process.steps import Step
 from agentnb.store.calls import START
 from agentnb.store.reading import words
-from agentnb.widgets.shared.markup import section
+from agentnb.widgets.shared.markup import code, prose, section, table
 
 MAX_STEPS = 200
 
@@ -24,6 +25,7 @@ _PADDING = 24
 _BEND_HEIGHT = 34  # a long arrow runs straight for this far through each row that it crosses
 _LOOP_OFFSET = 14  # an arrow that loops back keeps this clear of the one that leads on
 
+_TEXT_COLOUR = "#1f2430"
 _STEP_COLOUR = "#3b7dd8"
 _AGENT_COLOUR = "#8e5bd0"
 _PLAIN_COLOUR = "#808080"
@@ -76,9 +78,26 @@ def draw_process(graph: Graph) -> str:
     arrows = "".join(_arrow(path, centres, shapes) for path in paths.values())
     boxes = "".join(_box(shape, centres[node]) for node, shape in shapes.items())
     size = f'width="{width:.0f}" viewBox="0 0 {width:.0f} {_ROW_HEIGHT * len(rows)}"'
-    style = 'style="max-width:100%;height:auto" font-family="sans-serif" text-anchor="middle"'
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" role="img" {size} {style}>{arrows}{boxes}</svg>'
-    return section(title, f"<div>{svg}</div>")
+    style = f'font-family="sans-serif" text-anchor="middle" fill="{_TEXT_COLOUR}"'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>{arrows}{boxes}</svg>'
+    # An image, since an untrusted notebook strips an SVG's tags and runs its words together.
+    address = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    image = f'<img src="{address}" alt="The steps and their events" style="max-width:100%">'
+    return section(title, image + _step_table(graph))
+
+
+def _step_table(graph: Graph) -> str:
+    """Say the same in words, for a screen reader and for where images are stripped."""
+    heard: dict[Step, list[str]] = {step: [] for step in graph.steps.values()}
+    for name, listeners in graph.listeners.items():
+        for step, _ in listeners:
+            heard[step].append(_event_shape(name, graph).text)
+    rows = [
+        [code(step.name), prose(", ".join(names)), prose(", ".join(step.outputs.names))]
+        for step, names in heard.items()
+    ]
+    listing = table(rows, ["Step", "Listens to", "Emits"])
+    return f"<details><summary>As a table</summary>{listing}</details>"
 
 
 def _edges(graph: Graph) -> list[tuple[Hashable, Hashable]]:
@@ -189,11 +208,12 @@ def _box(shape: _Shape, centre: _Position) -> str:
         opacity = 0.05
         font_weight = 400
     corner = f'x="{x - shape.width / 2:.0f}" y="{y - shape.height / 2:.0f}" rx="{corner_radius}"'
+    rectangle = f'<rect {corner} width="{shape.width:.0f}" height="{shape.height}"'
     paint = f'stroke="{shape.colour}" fill="{shape.colour}" fill-opacity="{opacity}"'
-    text_tag = f'<text x="{x:.0f}" fill="currentColor"'
+    text_tag = f'<text x="{x:.0f}"'
     baseline = y - 1 if shape.note else y + 4
     return (
-        f'<rect {corner} width="{shape.width:.0f}" height="{shape.height}" {paint}/>'
+        f'{rectangle} fill="white"/>{rectangle} {paint}/>'  # so that it reads in a dark theme too
         f'{text_tag} y="{baseline:.0f}" font-size="12" font-weight="{font_weight}">'
         f"{escape(shape.text)}</text>"
         f'{text_tag} y="{y + 11:.0f}" font-size="10" opacity="0.7">{shape.note}</text>'

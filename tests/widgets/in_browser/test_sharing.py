@@ -1,5 +1,6 @@
 """What a saved notebook and a saved page hold, and what a view shows once its kernel is gone."""
 
+import nbformat
 from playwright.sync_api import expect
 
 from agentnb.widgets import FoldLab
@@ -64,3 +65,28 @@ def test_the_fold_lab_is_saved_as_it_is_set(browser, tmp_path):
     press(page, "Snapshot and fold")
     expect(page.get_by_text("this is a saved page")).to_be_visible()
     page.close()
+
+
+def test_dollars_stay_text_in_our_frames_and_a_graph_reads_in_an_untrusted_notebook(notebook):
+    book = notebook(
+        """
+import pandas
+from agentnb import *
+from agentnb.models import *
+run = Agent(Scripted(["$40.00 of the $80.00"])).run("go")
+run.frames.messages.query("role == 'assistant'")[["text"]]""",
+        "pandas.DataFrame({'own': ['$x^2$']})",
+        "Process([step('start', name='first', emits='next')(lambda: None)])",
+    ).run_all()
+    expect(book.output(1).locator("mjx-container")).to_have_count(1)
+    expect(book.output(0)).to_contain_text("$40.00 of the $80.00")
+
+    saved = book.save()
+    saved.metadata["title"] = "Changed elsewhere, and so no longer trusted"
+    nbformat.write(saved, book.file)
+    book.load()
+    expect(book.page.locator(".jp-CodeCell .jp-mod-trusted")).to_have_count(0)
+    expect(book.output(1).locator("mjx-container")).to_have_count(1)
+    expect(book.output(0)).to_contain_text("$40.00 of the $80.00")
+    expect(book.output(2).locator("img")).not_to_have_js_property("naturalWidth", 0)
+    assert "firstnext" not in book.output(2).inner_text()
