@@ -62,6 +62,7 @@ nav:
       - exploring.md
   - Looking:
       - views.md
+      - store-table.md
       - judging.md
       - plots.md
       - frames.md

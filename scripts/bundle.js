@@ -17,6 +17,8 @@ const ENTRIES = {
   live: "live/widget.ts",
   "review-queue": "review_queue/widget.ts",
   "saved-widget": "shared/saved-widget.ts",
+  "store-table": "store_table/widget.ts",
+  "store-table-page": "store_table/page.ts",
   study: "study/widget.ts",
   "study-page": "study/page.ts",
 };

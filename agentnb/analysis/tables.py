@@ -125,7 +125,7 @@ def _named_columns(field: str, values: Sequence[Mapping[str, Any]]) -> Columns:
     """Make a column for each name. Its dtype follows its values, so numbers can be averaged."""
     names = dict.fromkeys(name for row in values for name in row)
     # Most decisions have no data, and a gap would turn True and False into objects.
-    make = _with_gaps if field == "data" else _inferred
+    make = with_gaps if field == "data" else _inferred
     return {f"{field}.{name}": make([row.get(name) for row in values]) for name in names}
 
 
@@ -137,11 +137,11 @@ def _own_columns(
     for name in dict.fromkeys(name for record in records for name in record):
         could_clash = name in taken or name.startswith(("state.", f"{field}."))
         title = f"{field}.{name}" if could_clash else name
-        columns[title] = _with_gaps([record.get(name) for record in records])
+        columns[title] = with_gaps([record.get(name) for record in records])
     return columns
 
 
-def _with_gaps(values: list[Any]) -> "pd.Series[Any]":
+def with_gaps(values: list[Any]) -> "pd.Series[Any]":
     """Make a column in which ints and bools keep their type, even beside a missing value."""
     kinds = set(map(type, values))
     if kinds == {int, NoneType}:

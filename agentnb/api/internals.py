@@ -131,13 +131,19 @@ def relative_of(conversation: "Conversation", branch: Branch) -> "Conversation":
     """Another branch of the store, with the agent that it was forked with, or else this one's."""
     store = conversation.store
     config = attached_config(conversation)
-    ancestor: Branch | None = branch if config and store._agents else None
-    while ancestor is not None and ancestor is not branch_of(conversation):
-        if ancestor.key in store._agents:
-            config = store._agents[ancestor.key]
-            break
-        ancestor = ancestor.parent
+    if config is not None:
+        config = known_config(store, branch, below=branch_of(conversation)) or config
     return type(conversation)(store, branch, config)
+
+
+def known_config(store: "Store", branch: Branch, below: Branch | None = None) -> Config | None:
+    """The agent that `make_fork` remembered for a branch or its nearest ancestor under `below`."""
+    ancestor: Branch | None = branch if store._agents else None
+    while ancestor is not None and ancestor is not below:
+        if ancestor.key in store._agents:
+            return store._agents[ancestor.key]
+        ancestor = ancestor.parent
+    return None
 
 
 def forget_agent(conversation: "Conversation") -> None:

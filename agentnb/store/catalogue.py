@@ -1,7 +1,9 @@
 """The catalogue of a store's branches: their names, and which was forked from which."""
 
+import json
 import os
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from agentnb.store.branch import Branch
 from agentnb.store.database import Database, with_checksum
@@ -17,6 +19,27 @@ _NEXT_KEY = """SELECT 1 + max(
 _DESCENDANTS = """WITH RECURSIVE family (member) AS (
     SELECT ? UNION SELECT key FROM conversations JOIN family ON parent = member
 ) SELECT member FROM family"""
+_GROUP = """CASE WHEN study IS NOT NULL THEN 'studies'
+    WHEN parent IS NOT NULL THEN 'forks' ELSE 'originals' END"""
+_STAMPS = f"""SELECT key, {_GROUP}, commits,
+    (SELECT group_concat(checksum) FROM annotations WHERE conversation = listed.key),
+    (WITH RECURSIVE family (member) AS (
+        SELECT listed.key UNION SELECT key FROM conversations JOIN family ON parent = member
+    ) SELECT count(*) FROM family)
+    FROM conversations AS listed WHERE key IN (SELECT value FROM json_each(?))"""
+
+# Each branch is in "all", and in one other: it was made by a study, or is a fork, or is neither.
+Group = Literal["originals", "forks", "studies", "all"]
+
+
+class Stamp(NamedTuple):
+    """What is known of a branch without reading it. It changes whenever the branch does."""
+
+    key: int
+    group: Group
+    n_commits: int
+    annotation_checksums: str | None
+    n_branches: int  # itself, and all that descend from it
 
 
 class Listing(NamedTuple):
@@ -112,6 +135,31 @@ class Catalogue:
         self.check_whole()
         [(count,)] = self._database.query("SELECT count(*) FROM conversations")
         return int(count)
+
+    def count_by_group(self) -> dict[Group, int]:
+        """Return how many branches each group has."""
+        total = self.count()
+        [(n_forks, n_in_studies)] = self._database.query(
+            """SELECT count(*) - count(study), count(study) FROM conversations
+                WHERE parent IS NOT NULL OR study IS NOT NULL"""
+        )
+        n_originals = total - n_forks - n_in_studies
+        return {"originals": n_originals, "forks": n_forks, "studies": n_in_studies, "all": total}
+
+    def keys(
+        self, group: Group, start: int = 0, limit: int = -1, *, newest_first: bool = False
+    ) -> list[int]:
+        """Return the keys of a group's branches, from the one at `start`, up to `limit` of them."""
+        self.check_whole()
+        order = "DESC" if newest_first else "ASC"
+        sql = f"""SELECT key FROM conversations WHERE ? IN ('all', {_GROUP})
+            ORDER BY key {order} LIMIT ? OFFSET ?"""
+        return [key for (key,) in self._database.query(sql, [group, limit, start])]
+
+    def stamps(self, keys: Sequence[int]) -> dict[int, Stamp]:
+        """Return the stamp of each of these branches that has not been pruned, by its key."""
+        found = map(Stamp._make, self._database.query(_STAMPS, [json.dumps(keys)]))
+        return {stamp.key: stamp for stamp in found}
 
     def check_whole(self) -> None:
         """Raise StoreError if damage has cost the table a row."""

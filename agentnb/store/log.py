@@ -28,15 +28,16 @@ class Log:
         fsync: Flush every commit to the disk.
 
     Attributes:
+        catalogue: Lists and counts the branches, without opening them.
         lock: Hold it to make several calls one step.
     """
 
     def __init__(self, path: Path | None = None, *, fsync: bool = False) -> None:
         self.database = _open_database(path, fsync)
         self.lock = self.database.lock
-        self._catalogue = Catalogue(self.database)
+        self.catalogue = Catalogue(self.database)
         self._cache = cache.BranchCache()
-        self._loader = Loader(self.database, self._catalogue, self._cache)
+        self._loader = Loader(self.database, self.catalogue, self._cache)
         self._owner = TurnOwner(self.database)
 
     # Finding branches. Lists are oldest first.
@@ -44,40 +45,46 @@ class Log:
     def find(self, id: str) -> Branch | None:
         """Return the branch with this id, if there is one."""
         with self.lock:
-            listing = self._catalogue.by_id(id)
+            listing = self.catalogue.by_id(id)
+            return None if listing is None else self._loader.open(listing)
+
+    def with_key(self, key: int) -> Branch | None:
+        """Return the branch with this key, if there is one."""
+        with self.lock:
+            listing = self.catalogue.by_key(key)
             return None if listing is None else self._loader.open(listing)
 
     def labelled(self, label: str) -> list[Branch]:
         """Return those with this label."""
         with self.lock:
-            return [self._loader.open(listing) for listing in self._catalogue.by_label(label)]
+            return [self._loader.open(listing) for listing in self.catalogue.by_label(label)]
 
     def branches(self, family: Branch | None = None, limit: int = -1) -> list[Branch]:
         """Return those that share a root with `family`, or else all, up to `limit` of them."""
         with self.lock:
             if family is None:
-                listings = self._catalogue.oldest(limit)
+                listings = self.catalogue.oldest(limit)
             else:
-                listings = self._catalogue.family(family.root.key)
+                listings = self.catalogue.family(family.root.key)
             return [self._loader.open(listing) for listing in listings]
 
     def under(self, prefix: str) -> list[Branch]:
         """Return those whose ids begin with this prefix and a slash."""
         with self.lock:
-            return [self._loader.open(listing) for listing in self._catalogue.under(prefix)]
+            return [self._loader.open(listing) for listing in self.catalogue.under(prefix)]
 
     def children(self, branch: Branch) -> list[Branch]:
         """Return a branch's direct forks."""
         with self.lock:
-            return [self._loader.open(listing) for listing in self._catalogue.children(branch.key)]
+            return [self._loader.open(listing) for listing in self.catalogue.children(branch.key)]
 
     def labels_under(self, branch: Branch) -> set[str]:
         """Return the labels of a branch's direct forks, without opening them."""
-        return self._catalogue.labels_of_children(branch.key)
+        return self.catalogue.labels_of_children(branch.key)
 
     def count(self) -> int:
         """Return how many branches there are."""
-        return self._catalogue.count()
+        return self.catalogue.count()
 
     # Reading
 
@@ -267,7 +274,7 @@ class Log:
         parent_key = None if parent is None else parent.key
         forked_at = time.time() if base.is_resumable else None
         try:
-            listing = self._catalogue.add(id, label, parent_key, base.id, study, forked_at)
+            listing = self.catalogue.add(id, label, parent_key, base.id, study, forked_at)
         except Conflict:
             if parent is not None:
                 self._loader.refresh(parent)  # raises a clearer error if it was pruned

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agentnb.widgets.fold_lab.widget import FoldLab
     from agentnb.widgets.review_queue.forks import review_results
     from agentnb.widgets.review_queue.widget import ReviewQueue
+    from agentnb.widgets.store_table.widget import StoreTable
     from agentnb.widgets.study.widget import StudyView
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Explorer",
     "FoldLab",
     "ReviewQueue",
+    "StoreTable",
     "StudyView",
     "Timeline",
     "review_results",
@@ -37,6 +39,7 @@ __getattr__, __dir__, _ = lazy_loader.attach(
         "fold_lab.widget": ["FoldLab"],
         "review_queue.forks": ["review_results"],
         "review_queue.widget": ["ReviewQueue"],
+        "store_table.widget": ["StoreTable"],
         "study.widget": ["StudyView"],
     },
 )

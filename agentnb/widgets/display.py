@@ -21,6 +21,7 @@ from agentnb.widgets.plain.html import subject_html
 from agentnb.widgets.plain.text import comparison_text, conversation_text, run_text
 from agentnb.widgets.preview.static_forms import preview_html, preview_text
 from agentnb.widgets.process_graph.drawing import draw_process
+from agentnb.widgets.store_table.static_forms import store_html
 
 if TYPE_CHECKING:
     from agentnb.widgets.shared.widget import RequestWidget
@@ -60,7 +61,7 @@ def as_html(shown: object) -> str | None:
 
         return study_html(findings_of(shown))
     try:
-        return subject_html(subject_of(shown))
+        return store_html(shown) if isinstance(shown, Store) else subject_html(subject_of(shown))
     except StoreError:
         return None
 
@@ -86,5 +87,7 @@ def show(shown: object) -> None:
 def _live_view(shown: object) -> "RequestWidget":
     if isinstance(shown, SavedStudy):
         return widgets.StudyView(shown)
-    assert isinstance(shown, Run | Conversation | Comparison | Store)
+    if isinstance(shown, Store):
+        return widgets.StoreTable(shown)
+    assert isinstance(shown, Run | Conversation | Comparison)
     return widgets.Explorer(shown)

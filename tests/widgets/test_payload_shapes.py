@@ -26,10 +26,19 @@ from agentnb import (
 )
 from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import Scripted, call
-from agentnb.widgets import FoldLab, ReviewQueue, StudyView
+from agentnb.widgets import FoldLab, ReviewQueue, StoreTable, StudyView
 
 TSC = PROJECT / "node_modules" / ".bin" / "tsc"
-VIEWS = ["explorer", "fold_lab", "panel", "preview", "review_queue", "study", "what_if"]
+VIEWS = [
+    "explorer",
+    "fold_lab",
+    "panel",
+    "preview",
+    "review_queue",
+    "store_table",
+    "study",
+    "what_if",
+]
 
 
 def fill_with_varied_runs(store):
@@ -57,6 +66,10 @@ def examples(folder):
     store = Store()
     fill_with_varied_runs(store)
     yield page_data(store.to_html(folder / "store.html")), "explorer.SavedResponses"
+
+    store.conversations[0].annotate(by="me", message=0, wrong=True)
+    table = StoreTable(store, group="all", search="order", filters=[("calls", ">", 3)])
+    yield page_data(table.to_html(folder / "table.html")), "store_table.SavedTable"
 
     clicks = Clicks(refunds().run("go"))
     yield clicks.pause, "panel.Pause"

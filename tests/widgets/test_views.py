@@ -59,7 +59,7 @@ def live_tree(store, _):
 @pytest.mark.parametrize(
     "read",
     [
-        lambda store, _: PlainHtml(store).text,
+        lambda store, _: Explorer(store)._static().html,
         lambda store, path: store.to_html(path).read_text(),
         live_tree,
     ],

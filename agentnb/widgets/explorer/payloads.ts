@@ -27,6 +27,8 @@ export interface Setup {
   readOnly: string | null;
   /** Is this a saved page? */
   saved?: boolean;
+  /** What a store's table was searched for, and the number of the first message that has it. */
+  search?: { text: string; message: number | null } | null;
   /** These two are `Choices` that a saved page opens with. */
   tab?: PartName | null;
   layout?: CompareLayout | null;

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
-from weakref import WeakSet
 
 import traitlets
 
@@ -20,8 +19,6 @@ from agentnb.widgets.explorer.page import Screen, explorer_page, note_view_of, s
 from agentnb.widgets.explorer.reader import ALL_PARTS, Reader, is_live
 from agentnb.widgets.shared.markup import StaticForms
 from agentnb.widgets.shared.widget import Requests, RequestWidget
-
-_open_explorers: "WeakSet[Explorer]" = WeakSet()
 
 
 class Explorer(RequestWidget):
@@ -73,19 +70,14 @@ class Explorer(RequestWidget):
             subject = subject.with_agent(agent)
         self._subject = subject
         self._reader = Reader(subject)
-        self._actions = Actions(self._reader, self._refresh_explorers_of_store)
+        self._actions = Actions(self._reader, self._refresh_views_of_store)
         self._static_text = repr(x)
         self._store_version = subject.log.version()
         initial = self._actions.initial_view(self.parts)
         super().__init__("explorer", _setup=initial.setup, **traits)
         self._point = initial.point
-        _open_explorers.add(self)
+        self._followed_log = subject.log
         note_view_of(x, self._reader)
-
-    def close(self) -> None:
-        """Remove the widget from the screen, where its static copy takes its place."""
-        _open_explorers.discard(self)
-        super().close()
 
     @traitlets.validate("selected")
     def _check_selected(self, proposal: traitlets.Bunch) -> Run | None:
@@ -127,11 +119,6 @@ class Explorer(RequestWidget):
 
     def _on_screen(self) -> Screen:
         return Screen(self._point, self.parts, **self._choices)
-
-    def _refresh_explorers_of_store(self) -> None:
-        for explorer in list(_open_explorers):
-            if explorer._subject.log is self._subject.log:  # noqa: SLF001
-                explorer._refresh_views()  # noqa: SLF001
 
     def _look_for_changes(self) -> None:
         with suppress(StoreError):  # closed; the view keeps what it shows

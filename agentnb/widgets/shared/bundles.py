@@ -11,6 +11,8 @@ Bundle = Literal[
     "live",
     "review-queue",
     "saved-widget",
+    "store-table",
+    "store-table-page",
     "study",
     "study-page",
 ]

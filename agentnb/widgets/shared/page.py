@@ -1,13 +1,17 @@
 """A saved page: one HTML file that holds a view's script, styles and data, and loads nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
+from numbers import Real
 from string import Template
+from typing import Any
 
 import msgspec
 
 from agentnb.widgets.shared import bundles
 from agentnb.widgets.shared.bundles import Bundle
+
+MAX_SKIPPED = 10  # entries too large for the room left, after which no more are tried
 
 _PAGE = Template("""<!doctype html>
 <html lang="en">
@@ -56,6 +60,28 @@ def embeddable_json(data: object) -> str:
     """Return JSON that is safe inside a script element."""
     # In JSON, "<" occurs only within strings, where it can be escaped so as to close no tag.
     return msgspec.json.encode(data).decode().replace("<", "\\u003c")
+
+
+def check_megabytes(max_mb: object) -> None:
+    """Raise ValueError unless this can be the limit on a page's size."""
+    if not (isinstance(max_mb, Real) and float(max_mb) >= 0):
+        raise ValueError(f"max_mb is a number of megabytes from 0 up, not {max_mb!r}.")
+
+
+def entries_that_fit(entries: Iterable[tuple[str, Any]], free_bytes: float) -> dict[str, Any]:
+    """Take entries for a page's data in order, and pass over those that there is no room for."""
+    kept = {}
+    skipped_count = 0
+    for key, value in entries:
+        size = len(embeddable_json({key: value}).encode())
+        if size <= free_bytes:
+            kept[key] = value
+            free_bytes -= size
+        else:
+            skipped_count += 1
+            if skipped_count == MAX_SKIPPED:
+                break
+    return kept
 
 
 def _page(title: str, style_sheet: str, body: str) -> bytes:

@@ -16,6 +16,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from agentnb.records.error_text import error_text
+from agentnb.store.log import Log
 from agentnb.widgets.shared import bundles
 from agentnb.widgets.shared.bundles import Bundle
 from agentnb.widgets.shared.markup import StaticForms
@@ -59,6 +60,7 @@ class RequestWidget(BundledWidget):
     """
 
     _token = traitlets.Unicode().tag(sync=True)  # ties the live view to its static copy
+    _followed_log: Log | None = None  # that of its store, if it follows other widgets' clicks
 
     def __init__(self, bundle: Bundle, **traits: Any) -> None:
         super().__init__(bundle, _token=os.urandom(4).hex(), **traits)
@@ -116,6 +118,12 @@ class RequestWidget(BundledWidget):
         """Tell this widget's views to ask again. Any thread may call this."""
         self._note_change()
         self.send({"changed": True})
+
+    def _refresh_views_of_store(self) -> None:
+        """Refresh every widget that follows the same store. Any thread may call this."""
+        for widget in list(_open_widgets):
+            if widget._followed_log is self._followed_log:  # noqa: SLF001
+                widget._refresh_views()  # noqa: SLF001
 
     def _respond(self, widget: object, request: dict[str, Any], buffers: object) -> None:
         if "settled" in request:  # a view has stopped asking for now

@@ -3,27 +3,23 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 
 from agentnb.experiments.studies.saved import SavedStudy, results_of
 from agentnb.records.errors import NoSuchConversation
 from agentnb.widgets.explorer.page import saved_responses
-from agentnb.widgets.shared.page import embeddable_json, render_page
+from agentnb.widgets.shared.page import check_megabytes, entries_that_fit, render_page
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.study.findings import Findings, findings_of, requests_in_words
 from agentnb.widgets.study.html import study_html
 from agentnb.widgets.study.payloads import overview, repeat_caption, repeat_reader
-
-MAX_SKIPPED = 10  # repeats too large for the room left, after which no more are tried
 
 
 def write_report(
     study: SavedStudy, path: Path, versus: str | None, metric: str | None, max_mb: float
 ) -> Path:
     """Save a study's view, with the branches that fit within `max_mb`, and return the path."""
-    if not (isinstance(max_mb, Real) and float(max_mb) >= 0):
-        raise ValueError(f"max_mb is a number of megabytes from 0 up, not {max_mb!r}.")
+    check_megabytes(max_mb)
     findings = findings_of(study, versus, metric)
     if findings.requests is None:
         findings = replace(findings, requests=requests_in_words(study, findings.samples))
@@ -39,27 +35,12 @@ def write_report(
         return render_page(findings.name, "study-page", data, study_html(findings))
 
     free_bytes = float(max_mb) * 1e6 - len(render({}))
-    path.write_bytes(render(_repeats_that_fit(study, findings, free_bytes)))
+    path.write_bytes(render(entries_that_fit(_saved_repeats(study, findings), free_bytes)))
     return path
 
 
 def _expression(findings: Findings) -> str:
     return f"store.study({findings.name!r})"
-
-
-def _repeats_that_fit(study: SavedStudy, findings: Findings, free_bytes: float) -> dict[str, Json]:
-    kept = {}
-    skipped_count = 0
-    for key, repeat in _saved_repeats(study, findings):
-        size = len(embeddable_json({key: repeat}).encode())
-        if size <= free_bytes:
-            kept[key] = repeat
-            free_bytes -= size
-        else:
-            skipped_count += 1
-            if skipped_count == MAX_SKIPPED:
-                break
-    return kept
 
 
 def _saved_repeats(study: SavedStudy, findings: Findings) -> Iterator[tuple[str, Json]]:

@@ -1,0 +1,1 @@
+"""A store as a table of conversations, with the explorer of the one that is open."""
