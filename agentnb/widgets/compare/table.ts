@@ -11,9 +11,13 @@ import { longText } from "../timeline/long-text.ts";
 import { timeBar } from "../timeline/track.ts";
 import type { AlignedRow, Arm, ArmStep, Comparison } from "./payloads.ts";
 
-const HEADING_WIDTH = 140; // pixels, at the least
-const ARM_WIDTH = 150;
+const ARM_WIDTH = 160; // pixels, at the least
 const ARM_WIDTH_WITH_DIFFS = 240;
+
+/** Code that breaks after a bracket or "=" sooner than inside a name or a number. */
+function wrappingCode(text: string): HTMLElement {
+  return code(text.split(/(?<=[(=[{])/).map((piece) => [piece, html("wbr", {})]));
+}
 
 function absent(): HTMLElement {
   return span("anb-absent", "–");
@@ -73,12 +77,12 @@ function stepCell(step: ArmStep | null, note: string | null, scale: number): Con
     return [chip(tone, tone), " ", span("anb-prose", afterFirstWord), who];
   }
   if (kind === "message") return messageCell(step);
-  if (kind === "discarded") return html("s", { class: "anb-muted" }, code(text));
-  if (kind === "set") return code(text);
+  if (kind === "discarded") return html("s", { class: "anb-muted" }, wrappingCode(text));
+  if (kind === "set") return wrappingCode(text);
   if (kind !== "call") return span("anb-prose", text);
   const outcome = tone !== "ok" && [chip(tone, tone), " "];
   return [
-    div("", code(text), note && [" ", chip("edit", note)]),
+    div("", wrappingCode(text), note && [" ", chip("edit", note)]),
     div("anb-muted anb-result", outcome, tone !== "rejected" && result),
     callTrack(step, scale),
   ];
@@ -133,10 +137,12 @@ function costRow(arms: Arm[]): HTMLElement {
 
 function stateRows({ arms, state, moreState, folders }: Comparison): Content {
   if (state.length === 0 && folders.length > 0) return null;
-  const valueCell = (text: string) => (text === "(none)" ? absent() : code(text));
+  const valueCell = (text: string) => (text === "(none)" ? absent() : wrappingCode(text));
   return [
     bandRow(state.length > 0 ? "State, where it differs" : "The state is the same", arms),
-    state.map(([path, ...values]) => tableRow("anb-state", code(path), values.map(valueCell))),
+    state.map(([path, ...values]) =>
+      tableRow("anb-state", wrappingCode(path), values.map(valueCell)),
+    ),
     moreState && bandRow("and more", arms),
   ];
 }
@@ -149,7 +155,7 @@ function fileCell(cell: FileDiff | string): Content {
 function folderRows({ slot, since, rows, more }: ComparedFolder, arms: Arm[]): Content {
   return [
     bandRow(["Files that differ in ", code(slot), `, ${since}`], arms),
-    rows.map(([path, cells]) => tableRow("anb-file", code(path), cells.map(fileCell))),
+    rows.map(([path, cells]) => tableRow("anb-file", wrappingCode(path), cells.map(fileCell))),
     more > 0 && bandRow(`and ${plural(more, "more path")}`, arms),
   ];
 }
@@ -169,6 +175,6 @@ export function comparisonTable(explorer: Explorer, comparison: Comparison): HTM
     comparison.folders.map((folder) => folderRows(folder, arms)),
   );
   const armWidth = comparison.folders.length > 0 ? ARM_WIDTH_WITH_DIFFS : ARM_WIDTH;
-  const minWidth = HEADING_WIDTH + armWidth * arms.length;
-  return html("table", { class: "anb-compare", style: `min-width:${minWidth}px` }, head, body);
+  const style = `--anb-arms:${arms.length};--anb-arm-width:${armWidth}px`;
+  return html("table", { class: "anb-compare", style }, head, body);
 }

@@ -3,15 +3,17 @@
 `code` and `prose` escape the text that they are given. The other functions take HTML.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
 from agentnb.store.reading import words
 
-_CELL_STYLE = "text-align:left;vertical-align:top;padding:4px 10px;overflow-wrap:anywhere"
+_CELL_STYLE = "text-align:left;vertical-align:top;padding:4px 10px"
 _FIRST_CELL_STYLE = f"{_CELL_STYLE};min-width:6.5em"
 _CODE_STYLE = "background:none;padding:0;white-space:pre-wrap"
+_LONG_WORD = re.compile(r"\S{32}")
 
 
 class StaticForms(NamedTuple):
@@ -24,7 +26,8 @@ class StaticForms(NamedTuple):
 def section(title: str, body: str) -> str:
     """Return the outermost element of a plain view."""
     # These classes keep MathJax from reading "$5 and $9" as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>{body}</div>'
+    classes = "tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}" style="overflow-x:auto"><p>{title}</p>{body}</div>'
 
 
 def table(rows: Iterable[Sequence[str]], headings: Sequence[str] = ()) -> str:
@@ -35,12 +38,20 @@ def table(rows: Iterable[Sequence[str]], headings: Sequence[str] = ()) -> str:
 
 
 def code(text: str) -> str:
-    return f'<code style="{_CODE_STYLE}">{escape(text)}</code>'
+    return f'<code style="{_CODE_STYLE}{_wrapping(text)}">{escape(text)}</code>'
 
 
 def prose(text: str, length: int = 1500) -> str:
     """Return text that keeps its line breaks, cut to `length` characters."""
-    return f'<span style="white-space:pre-wrap">{escape(words.cut(text, length))}</span>'
+    shown = words.cut(text, length)
+    return f'<span style="white-space:pre-wrap{_wrapping(shown)}">{escape(shown)}</span>'
+
+
+def _wrapping(text: str) -> str:
+    """Let only a text with a very long word break anywhere, or a narrow table splits numbers."""
+    if _LONG_WORD.search(text):
+        return ";overflow-wrap:anywhere;display:inline-block;min-width:10em;vertical-align:top"
+    return ";overflow-wrap:normal"
 
 
 def _table_row(cells: Sequence[str]) -> str:

@@ -13,10 +13,15 @@ export function isNamed(point: Point): boolean {
   return !RANDOM_ID.test(point.label);
 }
 
+/** Does a point have a name at its right? A narrow tree has no room there. */
+export function hasNameBeside(point: Point, isNarrow: boolean): boolean {
+  return !isNarrow && point.children.length === 0 && point.label !== "";
+}
+
 /** What goes under the edge to a point: whose it is, unless that is at its right, and what waits. */
-export function captionOf(point: Point): string {
-  const isLeaf = point.children.length === 0;
-  return joined(point.sharedBy, !isLeaf && isNamed(point) && point.label, point.caption);
+export function captionOf(point: Point, isNarrow: boolean): string {
+  const name = !hasNameBeside(point, isNarrow) && isNamed(point) && point.label;
+  return joined(point.sharedBy, name, point.caption);
 }
 
 /** Count a tree's branches, with the forks apart from what they were forked from. */

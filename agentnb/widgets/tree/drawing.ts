@@ -3,8 +3,8 @@
 import { type Content, classes, svg } from "../shared/dom.ts";
 import { formatCount } from "../shared/format.ts";
 import { statusShape } from "../shared/marks.ts";
-import { captionOf, isNamed, joined } from "./captions.ts";
-import { centreOf, fitText, type Geometry, labelIndent, textWidth } from "./geometry.ts";
+import { captionOf, hasNameBeside, isNamed, joined } from "./captions.ts";
+import { centreOf, fitName, fitText, type Geometry, labelIndent, textWidth } from "./geometry.ts";
 import type { Item, Point } from "./layout.ts";
 
 const NAME_WIDTH = 165;
@@ -45,16 +45,16 @@ function drawEdge(item: Item, geometry: Geometry, isOnPath: boolean): Content {
 }
 
 /** A branch's name goes to the right of a leaf, and otherwise into the caption under the edge. */
-function drawPoint(point: Point, captionWidth: number): Content {
-  const isLeaf = point.children.length === 0;
+function drawPoint(point: Point, captionWidth: number, isNarrow: boolean): Content {
   const nameAttributes = { x: 17, y: 4, class: isNamed(point) ? "anb-branch" : "anb-caption" };
-  const caption = captionOf(point);
-  const captionAttributes = { x: -13, y: 15, class: "anb-caption", "text-anchor": "end" };
+  const caption = captionOf(point, isNarrow);
+  const captionClass = classes("anb-caption", isNarrow && point.label !== "" && "anb-named");
+  const captionAttributes = { x: -13, y: 15, class: captionClass, "text-anchor": "end" };
   return [
     point.id && svg("circle", { r: 12, class: "anb-halo" }),
     statusShape(point.status),
-    isLeaf && point.label && svg("text", nameAttributes, fitText(point.label, NAME_WIDTH)),
-    caption && svg("text", captionAttributes, fitText(caption, captionWidth)),
+    hasNameBeside(point, isNarrow) && svg("text", nameAttributes, fitName(point.label, NAME_WIDTH)),
+    caption && svg("text", captionAttributes, fitName(caption, captionWidth)),
     svg("title", {}, joined(point.label, point.sharedBy, point.status, point.edge, point.caption)),
   ];
 }
@@ -87,7 +87,8 @@ function drawItem(item: Item, geometry: Geometry, highlights: Highlights): SVGEl
     "data-status": point?.status ?? "hidden",
     "data-label": point?.label || null,
   };
-  const body = point ? drawPoint(point, x - parentX - CAPTION_MARGIN) : drawPill(item);
+  const captionWidth = x - parentX - CAPTION_MARGIN;
+  const body = point ? drawPoint(point, captionWidth, geometry.isNarrow) : drawPill(item);
   return svg("g", attributes, body);
 }
 

@@ -34,6 +34,16 @@ def test_forks_are_counted_apart_from_the_original(browser, tmp_path):
     page.close()
 
 
+def test_names_and_two_arms_are_in_sight_on_a_phone(browser, tmp_path):
+    names = [f"refund the whole order, then apologise v{n}" for n in (1, 2)]
+    arms = support_desk().run(COMPLAINT).compare({names[0]: Approve(), names[1]: Reject()})
+    page = open_page(browser, arms, tmp_path, width=390)
+    expect(page.locator(".anb-named")).to_contain_text(["v1", "v2"])
+    for name in page.locator(".anb-named, .anb-arm").all():
+        expect(name).to_be_in_viewport(ratio=0.99)
+    page.close()
+
+
 def test_compare_alone_follows_an_arm_that_is_resumed(notebook):
     book = notebook(
         """
