@@ -35,6 +35,7 @@ from agentnb.store.reading.scopes import since
 
 if TYPE_CHECKING:
     from agentnb.api.agent import Agent
+    from agentnb.api.process import Process
     from agentnb.api.store import Store
 
 
@@ -94,6 +95,11 @@ class Conversation(Viewable):
         return [Run(self, node) for node in head_of(self).back() if node.is_paused][::-1]
 
     @property
+    def stops(self) -> list[Run]:
+        """Every end, pause and failure in the history, oldest first, also those that went on."""
+        return [Run(self, node) for node in head_of(self).back() if node.is_stop][::-1]
+
+    @property
     def messages(self) -> Sequence[Message]:
         """The whole history, oldest first: the user's messages, the model's, and tools' results."""
         return head_of(self).history
@@ -133,6 +139,22 @@ class Conversation(Viewable):
             ancestors.append(ancestor)
             ancestor = ancestor.parent
         return ancestors[::-1]
+
+    def with_agent(self, agent: "Agent | Process | Conversation") -> "Conversation":
+        """Return this same conversation, to be gone on with by another agent. Nothing is forked.
+
+        Args:
+            agent: An agent or a process, or a conversation that has it. Its store plays no part.
+
+        Examples:
+            >>> from agentnb import Agent, Store
+            >>> from agentnb.models import Scripted
+            >>> imported = Store().import_messages([{"role": "user", "content": "Hi."}])
+            >>> imported.with_agent(Agent(Scripted(["Hello."]))).send("Anyone?").text
+            'Hello.'
+        """
+        config = required_config(agent) if isinstance(agent, Conversation) else config_of(agent)
+        return Conversation(self._store, self._branch, config)
 
     def to_messages(self) -> list[dict[str, Any]]:
         """The history in OpenAI's chat format, with the system message.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 from agentnb.engine.agent_config import AgentConfig
 from agentnb.engine.config import Config
 from agentnb.engine.interventions import change_state
+from agentnb.engine.pauses import CheckedDecisions, PauseInReview, Review, check_decisions
 from agentnb.engine.replay.guard import check_fork
 from agentnb.records.checks import check_name
 from agentnb.store.branch import Branch
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from agentnb.api.conversation import Conversation
     from agentnb.api.preview import Preview
     from agentnb.api.process import Process
+    from agentnb.api.process_handle import ProcessHandle
     from agentnb.api.run import Run
     from agentnb.api.store import Store
     from agentnb.engine.preview import PreviewedBatch
@@ -58,7 +60,7 @@ def head_of(conversation: "Conversation") -> Node:
 @overload
 def config_of(agent: "Agent") -> AgentConfig: ...
 @overload
-def config_of(agent: "Process") -> Config: ...
+def config_of(agent: "Agent | Process") -> Config: ...
 def config_of(agent: "Agent | Process") -> Config:
     """What the engine reads of an agent. It raises TypeError for anything else."""
     config = getattr(agent, "_config", None)
@@ -93,6 +95,28 @@ def turn_runner(conversation: "Conversation") -> "TurnRunner":
 
     log = log_of(conversation.store)
     return TurnRunner(required_config(conversation), log, branch_of(conversation))
+
+
+async def check_for_fork(run: "Run", review: Review) -> CheckedDecisions:
+    """Check decisions against a pause, for a fork of it that is yet to be made."""
+    pause = PauseInReview.for_fork(required_config(run.conversation), checkpoint_of(run))
+    return await check_decisions(pause, review)
+
+
+def note_handle(handle: "ProcessHandle", auto_complete: bool) -> "ProcessHandle":
+    """Remember the handle of a process that waits for events, so that a view can resume it."""
+    conversation = handle.conversation
+    handles = conversation.store._handles
+    if auto_complete:
+        handles.pop(branch_of(conversation).key, None)
+    else:
+        handles[branch_of(conversation).key] = handle
+    return handle
+
+
+def open_ended_handle(conversation: "Conversation") -> "ProcessHandle | None":
+    """The handle that was last given for a conversation, if that has `auto_complete=False`."""
+    return conversation.store._handles.get(branch_of(conversation).key)
 
 
 def fork_at(
@@ -147,8 +171,9 @@ def known_config(store: "Store", branch: Branch, below: Branch | None = None) ->
 
 
 def forget_agent(conversation: "Conversation") -> None:
-    """Drop what `make_fork` remembered of a conversation that has been pruned."""
+    """Drop what was remembered of a conversation that has been pruned."""
     conversation.store._agents.pop(branch_of(conversation).key, None)
+    conversation.store._handles.pop(branch_of(conversation).key, None)
 
 
 def refuse_if_in_study(conversation: "Conversation", action: str) -> None:

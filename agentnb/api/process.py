@@ -10,7 +10,7 @@ from typing import Any
 from agentnb.api import upward
 from agentnb.api.bridge import block
 from agentnb.api.conversation import Conversation
-from agentnb.api.internals import branch_of, log_of
+from agentnb.api.internals import branch_of, log_of, note_handle
 from agentnb.api.process_handle import ProcessHandle
 from agentnb.api.run import Run
 from agentnb.api.store import Store, open_conversation
@@ -158,7 +158,7 @@ class Process:
                 f"with attach({id!r}), and resume or stop that."
             )
         await runner.start(data)
-        return ProcessHandle(conversation, self._config, runner)
+        return note_handle(ProcessHandle(conversation, self._config, runner), auto_complete)
 
     def attach(self, id: str, auto_complete: bool = True) -> ProcessHandle:
         """Return a handle on a process that is already in the store, as after a restart.
@@ -173,7 +173,7 @@ class Process:
         self._store.conversation(id)  # raises, where `self.conversation` would create it
         conversation = self.conversation(id)
         runner = self._background_runner(conversation, auto_complete)
-        return ProcessHandle(conversation, self._config, runner)
+        return note_handle(ProcessHandle(conversation, self._config, runner), auto_complete)
 
     def conversation(
         self, id: str | None = None, state: Mapping[str, Any] | None = None

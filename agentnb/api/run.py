@@ -11,9 +11,11 @@ from agentnb.api.bridge import block, interruptibly
 from agentnb.api.internals import (
     attached_config,
     branch_of,
+    check_for_fork,
     checkpoint_of,
     fork_at,
     log_of,
+    node_of,
     refuse_if_in_study,
     required_config,
     turn_runner,
@@ -142,23 +144,30 @@ class Run(Viewable):
         """This turn as DataFrames."""
         return upward.Frames([one_run(branch_of(self._conversation), self._node)])
 
-    def resume(self, decision: Review) -> Run:
+    def resume(self, decision: Review, *, fork: str | None = None) -> Run:
         """Answer the pause, and go on in this conversation until the turn ends or pauses again.
 
         Args:
             decision: One decision for all the waiting calls, a list with one for each, or a
                 reviewer: a function of `(call, ctx)` that returns one. A failed run takes
                 `Retry()`.
+            fork: Go on in a new fork with this label, and leave this run waiting. A decision that
+                does not fit forks nothing.
 
         Raises:
             AlreadyResumed: A conversation takes each pause once. To try another decision, `fork`.
             RunError: The turn failed.
         """
-        return block(self.aresume(decision), "run.aresume")
+        return block(self.aresume(decision, fork=fork), "run.aresume")
 
-    async def aresume(self, decision: Review) -> Run:
+    async def aresume(self, decision: Review, *, fork: str | None = None) -> Run:
         """The async version of `resume`."""
         pauses.check_resumable(self._node, "resume")
+        if fork is not None:
+            answer = await interruptibly(check_for_fork(self, decision))
+            run = self.fork(fork)
+            work = turn_runner(run.conversation).resume_with(node_of(run), answer)
+            return run_or_raise(run.conversation, await interruptibly(work))
         refuse_if_in_study(self._conversation, "resume it")
         end = await interruptibly(turn_runner(self._conversation).resume(self._node, decision))
         return run_or_raise(self._conversation, end)

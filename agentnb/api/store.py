@@ -26,6 +26,8 @@ from agentnb.store.samples import study_names
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from agentnb.api.process_handle import ProcessHandle
+
 
 class Store(Viewable):
     """Where conversations are kept: one SQLite file, or memory.
@@ -55,6 +57,7 @@ class Store(Viewable):
     def __init__(self, path: str | PathLike[str] | None = None, *, fsync: bool = False) -> None:
         self._log = Log(None if path in (None, ":memory:") else _resolve(path), fsync=fsync)
         self._agents: dict[int, Config] = {}  # by branch key, on both sides of each fork(agent=)
+        self._handles: dict[int, ProcessHandle] = {}  # by branch key, if auto_complete is off
 
     @property
     def path(self) -> Path | None:

@@ -150,6 +150,14 @@ class ProcessLog:
         self._writer.add(ModelReply("", tuple(calls), at=time.time(), scheduled=True))
 
 
+def questions_at(pause: Node) -> list[StoredEvent]:
+    """Return the `Ask` behind each call of the open batch, or nothing if no step asked them."""
+    if pause.batch is None or not is_question_round(pause.batch.calls):
+        return []
+    closed = [fact for fact in news_since(None, pause).facts if isinstance(fact, BatchClosed)]
+    return [event for event in closed[-1].events if event.kind == "question"] if closed else []
+
+
 def is_question_round(calls: Sequence[StoredCall]) -> bool:
     """Whether these are the calls of a batch that `open_questions` opened."""
     return bool(calls) and calls[0].name == ask_user.name

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentnb.store.branch import Branch
@@ -28,6 +30,10 @@ _STAMPS = f"""SELECT key, {_GROUP}, commits,
     ) SELECT count(*) FROM family)
     FROM conversations AS listed WHERE key IN (SELECT value FROM json_each(?))"""
 
+_RANDOM_ID = re.compile("[0-9a-f]{12}")
+
+_first_keys: dict[Path | None, int] = {}  # by file: that of the first branch that this process made
+
 # Each branch is in "all", and in one other: it was made by a study, or is a fork, or is neither.
 Group = Literal["originals", "forks", "studies", "all"]
 
@@ -40,6 +46,14 @@ class Stamp(NamedTuple):
     n_commits: int
     annotation_checksums: str | None
     n_branches: int  # itself, and all that descend from it
+
+
+def has_lasting_id(branch: Branch) -> bool:
+    """Whether its id would outlast a restart: it was chosen, or the file had it already."""
+    if not _RANDOM_ID.fullmatch(branch.id):
+        return True
+    path = branch.database.path
+    return path is not None and branch.key < _first_keys.get(path, branch.key + 1)
 
 
 class Listing(NamedTuple):
@@ -83,6 +97,7 @@ class Catalogue:
         id = str.__str__(id or os.urandom(6).hex())  # the checksum takes no subclass of str
         label = None if label is None else str.__str__(label)
         [(key,)] = self._database.query(_NEXT_KEY)
+        _first_keys.setdefault(self._database.path, key)
         listing = Listing(key, id, label, parent_key, base_id, study_key, forked_at)
         n_commits = 0
         self._database.insert("conversations", (*with_checksum(*listing), n_commits))

@@ -10,6 +10,7 @@ import lazy_loader
 
 if TYPE_CHECKING:
     from agentnb.widgets.explorer.parts import BranchTree, Compare, DecisionPanel, Timeline
+    from agentnb.widgets.explorer.script import click_script
     from agentnb.widgets.explorer.widget import Explorer
     from agentnb.widgets.fold_lab.widget import FoldLab
     from agentnb.widgets.review_queue.forks import review_results
@@ -27,6 +28,7 @@ __all__ = [
     "StoreTable",
     "StudyView",
     "Timeline",
+    "click_script",
     "review_results",
 ]
 
@@ -35,6 +37,7 @@ __getattr__, __dir__, _ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "explorer.parts": ["BranchTree", "Compare", "DecisionPanel", "Timeline"],
+        "explorer.script": ["click_script"],
         "explorer.widget": ["Explorer"],
         "fold_lab.widget": ["FoldLab"],
         "review_queue.forks": ["review_results"],

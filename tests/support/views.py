@@ -5,10 +5,13 @@ import re
 from html.parser import HTMLParser
 from unittest import mock
 
+import agentnb
 from agentnb.analysis.subject import subject_of
 from agentnb.api.bridge import spawn
 from agentnb.widgets.explorer.actions import Actions
 from agentnb.widgets.explorer.reader import ALL_PARTS, Reader
+
+KIT = {name: getattr(agentnb, name) for name in agentnb.__all__}  # as after `import *`
 
 # Text that would do harm if it were taken as HTML, as maths, or as a terminal's escape code.
 NASTY = '<img src=x onerror="alert(1)"></script> $5 & $9 \x1b[2J'
@@ -46,7 +49,7 @@ class Clicks:
         subject = subject_of(shown)
         if agent:
             subject = subject.with_agent(agent)
-        actions = Actions(Reader(subject), lambda: None, {"run": shown})
+        actions = Actions(Reader(subject), lambda: None, KIT | {"run": shown})
         self.requests = actions.requests()
         self.id = actions.initial_view(ALL_PARTS).point
         self.pause = self.ask("pause")

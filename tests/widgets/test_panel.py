@@ -162,7 +162,7 @@ def test_a_stale_panel_cannot_decide_the_pause_after_its_own():
     paused = refunds(*rounds, ran=ran).run("go")
     clicks = Clicks(paused)
     later = paused.resume(Reject())
-    with pytest.raises(ValueError, match=r"has moved on\. Use run\.fork"):
+    with pytest.raises(ValueError, match=r"has moved on\. Use run\.resume\(Approve\(\), fork="):
         clicks.decide(calls=[APPROVE])
     assert (ran, paused.conversation.last) == ([], later)
 

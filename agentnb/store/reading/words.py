@@ -154,7 +154,10 @@ def event(sent: StoredEvent) -> str:
     if sent.kind == "event":
         data = "" if sent.data is None else f"({_brief(unpack(sent.data))})"
         return line(sent.name + data, 80)
-    return line(f"{sent.kind}: {sent.text}" if sent.text else sent.kind, 80)
+    kind: str = sent.kind
+    if kind == "question" and sent.data is not None:
+        kind += f" about {value(unpack(sent.data), 30)}"
+    return line(f"{kind}: {sent.text}" if sent.text else kind, 80)
 
 
 def call_at(batch: Batch, position: int) -> str:

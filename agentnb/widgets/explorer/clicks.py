@@ -1,22 +1,25 @@
 """The clicks that forked or resumed, and the work that they started in the background."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import takewhile
 
-from agentnb.api.bridge import spawn
-from agentnb.api.internals import checkpoint_of
+from agentnb.api.bridge import block, spawn
+from agentnb.api.conversation import Conversation
+from agentnb.api.internals import branch_of, check_for_fork, checkpoint_of, open_ended_handle
 from agentnb.api.run import Run
+from agentnb.engine.pauses import Review
 from agentnb.experiments.comparison import Comparison
-from agentnb.records.decisions import Decision
 from agentnb.records.error_text import error_text
 from agentnb.records.errors import RunError
 from agentnb.records.safe_text import storable_text
+from agentnb.widgets.explorer.python_lines import Line, written
 from agentnb.widgets.explorer.reader import Reader
-
-REFRESH_SECONDS = 0.3  # while a turn runs in the background
-MAX_CLICKS_SHOWN = 8
+from agentnb.widgets.explorer.script import Step, add_step, script_of
+from agentnb.widgets.explorer.watching import Watcher
+from agentnb.widgets.what_if.editor import Fork
 
 
 @dataclass(slots=True)
@@ -36,43 +39,65 @@ class ClickLog:
 
     Args:
         reader: Is told of the branches that the clicks make.
-        on_change: Called, from any thread, when a click has changed the store.
+        watcher: Keeps the views up to date.
+        extra_names: Objects that no variable holds, each under an expression that gives it.
     """
 
-    def __init__(self, reader: Reader, on_change: Callable[[], None]) -> None:
+    def __init__(self, reader: Reader, watcher: Watcher, extra_names: Mapping[str, object]) -> None:
         self._reader = reader
-        self._on_change = on_change
+        self._watcher = watcher
+        self._extra_names = extra_names
         self._clicks: list[ClickRecord] = []
+        self._roots: set[int] = set()  # the keys of the roots of what was clicked here
         self._resamples: list[tuple[ClickRecord, Future[None]]] = []
 
-    def latest(self) -> list[ClickRecord]:
-        return self._clicks[-MAX_CLICKS_SHOWN:]
+    def all(self) -> list[ClickRecord]:
+        return list(self._clicks)
+
+    def script(self) -> str:
+        """Return these clicks as a script, with other views' clicks on the same families."""
+        return script_of(self._reader.subject.store, self._roots)
 
     def leads_to(self, id: str) -> bool:
         return any(click.id == id for click in self._clicks)
 
-    def add_fork(self, fork: Run, line: str) -> str:
-        """List a fork that has been made."""
-        id = self._reader.add_to_tree(checkpoint_of(fork))
-        self._clicks.append(ClickRecord(storable_text(line), id, fork.status.value))
-        self._on_change()
-        return id
+    def add_done(self, start: Run | Conversation, line: Line, id: str, status: str) -> None:
+        """List a click that has been carried out, and gave nothing to go on from."""
+        self._add_step(start, line).noun = None
+        self._add_click(written(line, self._extra_names), id, status)
 
-    def resume(self, run: Run, decisions: list[Decision], line: str) -> str:
-        """Start to resume a run."""
+    def fork(self, start: Run, fork: Fork) -> str:
+        """Make a fork of a run, or of its conversation."""
+        text = written(fork.line, self._extra_names)
+        made = self._make(start, fork)
+        id = self._reader.add_to_tree(checkpoint_of(made))
+        return self._add_click(text, id, made.status.value).id
+
+    def resume(self, start: Run, review: Review, line: Line, fork: str | None) -> str:
+        """Start to resume a run, or a fork of it with this label."""
+        text = written(line, self._extra_names)
+        run = start
+        if fork is not None:
+            block(check_for_fork(start, review), "run.aresume")
+            run = start.fork(fork)
+        step = self._add_step(start, line)
+        step.forks = _forks_between(start, run)
+        step.handle = open_ended_handle(run.conversation)
         running_id = self._reader.register_running(checkpoint_of(run))
-        click = ClickRecord(line, running_id)
-        self._clicks.append(click)
-        spawn(self._resume(run, decisions, click))
-        self._on_change()
+        click = self._add_click(text, running_id)
+        spawn(self._resume(run, review, step, click))
         return running_id
 
-    def resample(self, run: Run, count: int, line: str) -> str:
-        """Start many continuations of a run."""
-        click = ClickRecord(storable_text(line), self._reader.add_with_forks(checkpoint_of(run)))
-        self._clicks.append(click)
-        self._resamples.append((click, spawn(self._resample(run, count, click))))
-        self._on_change()
+    def resample(self, start: Run, count: int, fork: Fork | None = None) -> str:
+        """Start many continuations of a run, or of a fork of it."""
+        call = f".resample({count})"
+        origin = fork.line if fork else lambda names: names.run(start)
+        text = written(origin, self._extra_names) + call
+        run = self._make(start, fork) if fork else start
+        step = self._add_step(run, lambda names: names.run(run) + call)
+        step.noun = "tries"
+        click = self._add_click(text, self._reader.add_with_forks(checkpoint_of(run)))
+        self._resamples.append((click, spawn(self._resample(run, count, step, click))))
         return click.id
 
     def stop_resampling(self, id: str) -> bool:
@@ -82,38 +107,67 @@ class ClickLog:
             work.cancel()
         return bool(started)
 
-    async def _resume(self, run: Run, decisions: list[Decision], click: ClickRecord) -> None:
-        review = decisions[0] if len(decisions) == 1 else decisions
-        match await self._outcome(run.aresume(review), click):
-            case Run() as end:
-                run = end
-                click.status = end.status.value
-            case RunError() as error:
-                run = error.run
+    def _make(self, start: Run, fork: Fork) -> Run:
+        made = fork.make()
+        step = self._add_step(start, fork.line)
+        step.forks = _forks_between(start, made)
+        step.outcome = made
+        return made
+
+    def _add_step(self, start: Run | Conversation, line: Line) -> Step:
+        step = add_step(Step(start, line, self._extra_names))
+        self._roots.add(branch_of(step.conversation).root.key)
+        return step
+
+    def _add_click(self, text: str, id: str, status: str = "running") -> ClickRecord:
+        click = ClickRecord(text, id, status)
+        self._clicks.append(click)
+        self._watcher.on_change()
+        return click
+
+    async def _resume(self, run: Run, review: Review, step: Step, click: ClickRecord) -> None:
+        async def until_it_stops() -> Run:
+            if step.handle is None:
+                return await run.aresume(review)
+            await step.handle.aresume(review)
+            return await step.handle
+
+        await self._carry_out(until_it_stops(), step, click)
+        if isinstance(step.result, Run):
+            run = step.result
+            click.status = run.status.value
+            step.is_unfinished = run.status == "cancelled"
         click.id = self._reader.add_to_tree(checkpoint_of(run))
-        self._on_change()
+        self._watcher.on_change()
 
-    async def _resample(self, run: Run, count: int, click: ClickRecord) -> None:
-        if isinstance(await self._outcome(run.aresample(count), click), Comparison):
+    async def _resample(self, run: Run, count: int, step: Step, click: ClickRecord) -> None:
+        older = set(run.conversation.children)
+        await self._carry_out(run.aresample(count), step, click)
+        if isinstance(step.result, Comparison):
             click.status = "completed"
-        self._on_change()
+        else:
+            new = [fork for fork in run.conversation.children if fork not in older]
+            step.forks = [fork for fork in new if fork.label.isdigit()]
+        self._watcher.on_change()
 
-    async def _outcome(self, work: Awaitable[object], click: ClickRecord) -> object:
-        """Return what some work gives or raises, refreshing the views meanwhile."""
-        refreshing = asyncio.create_task(self._keep_refreshing())
+    async def _carry_out(self, work: Awaitable[object], step: Step, click: ClickRecord) -> None:
+        """Note what some work gives or raises, refreshing the views meanwhile."""
+        refreshing = asyncio.create_task(self._watcher.keep_refreshing())
         try:
-            return await work
-        except asyncio.CancelledError as error:
+            step.outcome = await work
+        except asyncio.CancelledError:
             click.status = "cancelled"
-            return error
+            step.is_unfinished = True
         except BaseException as error:  # nobody awaits this, so the panel is where it must show
             click.status = "error"
             click.error = storable_text(error_text(error))
-            return error
+            step.outcome = error
+            step.is_unfinished = not isinstance(error, RunError)
         finally:
             refreshing.cancel()
 
-    async def _keep_refreshing(self) -> None:
-        while True:
-            await asyncio.sleep(REFRESH_SECONDS)
-            self._on_change()
+
+def _forks_between(start: Run, end: Run) -> list[Conversation]:
+    """Return `end`'s conversation and its ancestors, up to and without that of `start`."""
+    lineage = [end.conversation, *reversed(end.conversation.ancestry)]
+    return list(takewhile(lambda each: each != start.conversation, lineage))

@@ -85,7 +85,7 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
         for round_key, (_, call_count) in reader.payloads.rounds.items()
     }
     pauses = {
-        id: _saved_pause(checkpoint)
+        id: _saved_pause(checkpoint, reader.subject.end_of(checkpoint.branch))
         for id, checkpoint in checkpoints.items()
         if has_panel(checkpoint)
     }
@@ -147,9 +147,9 @@ def _turn_key(end: Checkpoint) -> str:
     return end.id if end.is_running or has_own_part else str(end.node.id)
 
 
-def _saved_pause(checkpoint: Checkpoint) -> Json:
+def _saved_pause(checkpoint: Checkpoint, end: Checkpoint | None) -> Json:
     """Return a panel, the calls past its first page, and the whole of each call that is cut."""
-    panel = Panel(None, checkpoint)
+    panel = Panel(None, checkpoint, end)
     first_page = panel.describe()
     later_cards = panel.cards(len(first_page["calls"]))
     cards = [*first_page["calls"], *later_cards]

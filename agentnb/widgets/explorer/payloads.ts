@@ -3,7 +3,15 @@
 
 import type { Comparison } from "../compare/payloads.ts";
 import type { Distribution } from "../distribution/payloads.ts";
-import type { Card, Checked, DecideOn, FilledForm, Pause, RunningTurn } from "../panel/payloads.ts";
+import type {
+  Card,
+  Checked,
+  DecideOn,
+  FailedBatch,
+  FilledForm,
+  Pause,
+  RunningTurn,
+} from "../panel/payloads.ts";
 import type { PreviewSummary } from "../preview/payloads.ts";
 import type { CallDetails, Turn } from "../shared/payloads.ts";
 import type { TreeRow } from "../tree/payloads.ts";
@@ -92,6 +100,9 @@ export type ReadRequests = {
 };
 
 export type ExplorerRequests = ReadRequests & {
+  /** The clicks as a script that does them again. */
+  script(): string;
+  failedCalls(id: string): FailedBatch[];
   check(id: string, form: FilledForm, label: string): Checked;
   /** Gives the id of the turn that it starts. */
   decide(id: string, form: FilledForm, label: string, on: DecideOn): string;

@@ -1,27 +1,61 @@
-"""Writes the Python that does what a click does, in the notebook's own variable names.
+"""Writes the Python that does what a click does, in the notebook's own variable names."""
 
-`extra_names` has objects that no variable holds, each under an expression that gives it.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
+import ast
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from IPython.core.getipython import get_ipython
-
-from agentnb.api.agent import Agent
+import agentnb
 from agentnb.api.conversation import Conversation
-from agentnb.api.internals import attached_config, config_of
-from agentnb.api.process import Process
-from agentnb.api.run import Run
 from agentnb.api.store import Store
-from agentnb.experiments.comparison import Comparison
-from agentnb.experiments.studies.saved import SavedStudy, results_of
+from agentnb.experiments.studies.saved import SavedStudy
 from agentnb.records.decisions import Approve, Decision, Halt, Reject, Resample
+from agentnb.records.safe_text import storable_text
+from agentnb.records.values.frozen import EMPTY
 from agentnb.store.reading import words
+from agentnb.widgets.explorer.names import (
+    UNNAMED_AGENT,
+    UNNAMED_CONVERSATION,
+    UNNAMED_RUN,
+    Names,
+    named_objects,
+    notebook_variables,
+)
+
+# Writes one expression. A script and the line beside a button name things in different ways.
+Line = Callable[[Names], str]
 
 MIN_REPEATS = 3  # of one decision in a row, for them to be written as [decision] * n
 
-_KIT_TYPES = (Agent, Comparison, Conversation, Process, Run, SavedStudy, Store)
+_IMPORTABLE = {math: {"inf", "nan"}, agentnb: set(agentnb.__all__)}
+_UNNAMED = {UNNAMED_AGENT, UNNAMED_CONVERSATION, UNNAMED_RUN}
+
+
+def written(line: Line, extra_names: Mapping[str, object] = EMPTY) -> str:
+    """Return a line for the kernel as it stands, after any imports that the notebook lacks.
+
+    Args:
+        line: Writes the expression.
+        extra_names: Objects that no variable holds, each under an expression that gives it.
+    """
+    variables = notebook_variables(extra_names)
+    expression = storable_text(line(Names(named_objects(variables))))
+    return "\n".join([*heading_for(expression, variables), expression])
+
+
+def heading_for(code: str, variables: Mapping[str, object]) -> Iterator[str]:
+    """Yield the imports that some code needs, and a comment on each thing that has no name."""
+    used = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    # Any other name of the kit's, such as `step`, is here a variable of the notebook's.
+    wanted = {name for name in used if name[0].isupper() or name in _IMPORTABLE[math]}
+    for module, names in _IMPORTABLE.items():
+        lacking = [
+            name for name in wanted & names if variables.get(name) is not getattr(module, name)
+        ]
+        if lacking:
+            yield f"from {module.__name__} import {', '.join(sorted(lacking))}"
+    for name in sorted(used & _UNNAMED):
+        yield f"# No variable leads to {name}. Give it a name in the cell that makes it."
 
 
 def decisions_expression(decisions: Sequence[Decision]) -> str:
@@ -34,58 +68,23 @@ def decisions_expression(decisions: Sequence[Decision]) -> str:
     return " + ".join(_list_expressions(decisions))
 
 
-def run_expression(run: Run, extra_names: Mapping[str, object]) -> str:
-    """Return an expression that gives a run, even after its conversation has moved on."""
-    for name, value in _named_objects(extra_names):
-        if value == run:
-            return name
-    conversation = run.conversation
-    attribute = "pauses" if run.status == "paused" else "runs"
-    listed: Sequence[Run] = getattr(conversation, attribute)
-    if run not in listed:
-        return "run"
-    return f"{conversation_expression(conversation, extra_names)}.{attribute}[{listed.index(run)}]"
-
-
 def conversation_expression(conversation: Conversation, extra_names: Mapping[str, object]) -> str:
-    """Return an expression for a conversation: by a name, its agent, or else an ancestor."""
-    named = sorted(_named_objects(extra_names), key=lambda each: len(each[0]))
-    candidates = [(name, value) for name, value in named if isinstance(value, Conversation)]
-    candidates += [
-        (f"{name}.conversation", value.conversation)
-        for name, value in named
-        if isinstance(value, Run)
-    ]
-    for expression, candidate in candidates:
-        has_same_agent = attached_config(candidate) is attached_config(conversation)
-        if candidate == conversation and has_same_agent:
-            return expression
-    for name, value in named:
-        if isinstance(value, Agent | Process) and _belongs_to(conversation, value):
-            return f"{name}.conversation({conversation.id!r})"
+    """Return an expression for a conversation, with its agent."""
+    return _names(extra_names).conversation(conversation)
 
-    expressions = {candidate: expression for expression, candidate in reversed(candidates)}
-    ancestor = conversation
-    path_down = ""
-    while ancestor not in expressions:
-        parent = ancestor.parent
-        if parent is None:
-            return f"agent.conversation({conversation.id!r})"
-        path_down = f".children[{parent.children.index(ancestor)}]{path_down}"
-        ancestor = parent
-    return expressions[ancestor] + path_down
+
+def store_expression(store: Store) -> str:
+    """Return an expression for a store: its variable, or else one through what uses it."""
+    return _names(EMPTY).store(store) or "store"
 
 
 def study_expression(study: SavedStudy) -> str:
     """Return an expression for a study: its variable, or else one through its store."""
-    named = list(_named_objects({}))
-    for name, value in named:
-        if value is study:
-            return name
-    for name, value in named:
-        if value is results_of(study).store:
-            return f"{name}.study({study.name!r})"
-    return "study"
+    return _names(EMPTY).study(study)
+
+
+def _names(extra_names: Mapping[str, object]) -> Names:
+    return Names(named_objects(notebook_variables(extra_names)))
 
 
 def store_expression(store: Store) -> str:
@@ -114,22 +113,3 @@ def _list_expressions(decisions: Sequence[Decision]) -> Iterator[str]:
         yield f"[{text}] * {count}"
     if listed:
         yield f"[{', '.join(listed)}]"
-
-
-def _belongs_to(conversation: Conversation, agent: Agent | Process) -> bool:
-    return config_of(agent) == attached_config(conversation) and agent.store == conversation.store
-
-
-def _named_objects(extra_names: Mapping[str, object]) -> Iterator[tuple[str, object]]:
-    """Yield the kit's objects that the notebook can name, each with an expression for it."""
-    shell = get_ipython()
-    variables = shell.user_ns if shell else {}
-    for name, value in [*variables.items(), *extra_names.items()]:
-        # Not isinstance, which reads `__class__` and so could run the code of a user's proxy.
-        if name.startswith("_") or not issubclass(type(value), _KIT_TYPES):
-            continue
-        yield name, value
-        if isinstance(value, Comparison):
-            for label, run in value.items():
-                yield f"{name}[{label!r}]", run
-            yield f"{name}.origin", value.origin

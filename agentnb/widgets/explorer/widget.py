@@ -79,6 +79,11 @@ class Explorer(RequestWidget):
         self._followed_log = subject.log
         note_view_of(x, self._reader)
 
+    @property
+    def script(self) -> str:
+        """This view's clicks as a script, as its "Copy script" gives it. See `click_script`."""
+        return self._actions.script()
+
     @traitlets.validate("selected")
     def _check_selected(self, proposal: traitlets.Bunch) -> Run | None:
         run = proposal.value

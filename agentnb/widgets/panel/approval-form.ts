@@ -10,11 +10,17 @@ import {
   type FormContext,
   forkOnlyNotice,
   readOnlyNotice,
+  redefinedNotice,
   sendDecision,
 } from "./form.ts";
-import type { Checked, DecideOn } from "./payloads.ts";
+import type { Checked, DecideOn, Pause } from "./payloads.ts";
 
 const CHECK_DELAY_MS = 120; // after the last key
+
+function title({ taken, answer }: Pause): string {
+  if (!taken) return "Waiting for a decision";
+  return answer ? "Decided here" : "Left without a decision";
+}
 
 export class ApprovalForm implements Form {
   readonly content: Content;
@@ -48,7 +54,7 @@ export class ApprovalForm implements Form {
     this.callList = new CallList(explorer, pause, draft, () => this.recheck());
     const heading = div(
       "anb-bar",
-      span("anb-title", pause.taken ? "Decided here" : "Waiting for a decision"),
+      span("anb-title", title(pause)),
       span("anb-muted anb-prose", pause.reason),
       this.callList.shortcuts,
     );
@@ -60,7 +66,13 @@ export class ApprovalForm implements Form {
     const resume = span("anb-push", this.resumeButton);
     setContent(buttonBox, div("anb-bar anb-buttons", fork, this.previewButton, resume));
     const mode = batchChoice(pause, draft, () => this.callList.redrawCards());
-    const controls = [mode, forkOnlyNotice(context), buttonBox, this.pythonLines];
+    const controls = [
+      mode,
+      redefinedNotice(context),
+      forkOnlyNotice(context),
+      buttonBox,
+      this.pythonLines,
+    ];
     this.content = [heading, this.callList.element, controls, preview.element];
     this.labelBox.addEventListener("input", () => this.recheck());
     this.enableButtons();

@@ -1,6 +1,7 @@
 """Turns a call's arguments into the panel's fields, and edited fields back into arguments.
 
-A text argument is typed as it is, with no quotes. Any other is typed as JSON.
+A text argument is typed as it is, with no quotes. Any other is typed as JSON. An emptied field
+leaves its argument out, so the empty text is typed as "".
 """
 
 import json
@@ -13,6 +14,8 @@ from agentnb.engine.tools.results import result_text
 from agentnb.engine.tools.tool import Tool
 from agentnb.records.values.packing import Packed, Tagged, same, unpack, unpack_keys
 from agentnb.widgets.shared.payloads import Json
+
+EMPTY_TEXT = '""'
 
 
 def tool_of(waiting: WaitingCall) -> Tool | None:
@@ -38,7 +41,7 @@ def fields_of(waiting: WaitingCall) -> list[Json]:
                 "name": shown_name,
                 "text": text,
                 "validated": validated,
-                "placeholder": "" if name in editable else _placeholder(schema),
+                "placeholder": EMPTY_TEXT if editable.get(name) == "" else _placeholder(schema),
                 "note": schema.get("description"),
                 "options": [_to_text(option, schema) for option in _options(schema)],
                 "hasInvisible": any(map(invisible.has_spelled, all_shown)),
@@ -56,10 +59,31 @@ def edited_arguments(waiting: WaitingCall, edits: Mapping[str, str]) -> dict[str
         name = invisible.restore(shown_name)
         text = invisible.restore(typed)
         schema = schemas.get(name, {})
-        args[name] = _from_text(text, schema, args.get(name))
-        if not text.strip() and not _is_text(schema, args[name]):
-            del args[name]  # an emptied field is an argument left out
+        takes_text = _is_text(schema, args.get(name)) or _is_optional_text(schema)
+        is_emptied = not text if takes_text else not text.strip()
+        if is_emptied:
+            args.pop(name, None)
+        elif typed == EMPTY_TEXT:
+            args[name] = ""
+        else:
+            args[name] = _from_text(text, schema, args.get(name))
     return args
+
+
+def edits_between(proposed: WaitingCall, decided: WaitingCall) -> dict[str, str]:
+    """Return what would be typed, by field, to turn one call's arguments into the other's."""
+    before = _typed_texts(proposed)
+    after = _typed_texts(decided)
+    emptied = dict.fromkeys(before.keys() - after.keys(), "")
+    return emptied | {name: text for name, text in after.items() if before.get(name) != text}
+
+
+def _typed_texts(waiting: WaitingCall) -> dict[str, str]:
+    schemas = _parameter_schemas(waiting)
+    return {
+        invisible.spell_out(str(name)): _to_text(value, schemas.get(name, {})) or EMPTY_TEXT
+        for name, value in _editable_arguments(waiting).items()
+    }
 
 
 def _editable_arguments(waiting: WaitingCall) -> dict[str, Any]:

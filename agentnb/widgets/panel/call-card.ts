@@ -1,10 +1,10 @@
 // One call in the decision panel: its arguments, and the decision on it.
 
 import { button, choice, type Option } from "../shared/controls.ts";
-import { type Content, div, html, setContent } from "../shared/dom.ts";
+import { type Content, code, div, html, setContent, span } from "../shared/dom.ts";
 import { plural } from "../shared/format.ts";
 import { fieldEditor } from "./field.ts";
-import type { Card, Decision, FilledCard } from "./payloads.ts";
+import type { Card, Decided, Decision, FilledCard } from "./payloads.ts";
 
 export interface CardOptions {
   /** Is the call only shown, with nothing to edit or choose? */
@@ -49,6 +49,27 @@ function cutNotice({ cut }: Card, onShowWhole: () => void): Content {
     "anb-bar anb-unshown",
     button("", `Show all ${size}`, onShowWhole),
     "This call is cut, and cannot run until all of it is shown.",
+  );
+}
+
+const DECIDED_WORDS: Record<Decided["decision"], string> = {
+  approve: "Approved",
+  reject: "Rejected",
+  reply: "Answered",
+  pause: "Left waiting",
+  resample: "Resampled",
+  halt: "Halted",
+};
+
+/** What was decided. Unlike the fields below it, it does not change as the user tries others. */
+function decidedNotice({ decision, text, edits, by }: Decided): HTMLElement {
+  const edited = Object.keys(edits).join(", ");
+  return div(
+    "anb-decided anb-prose",
+    span("anb-title", DECIDED_WORDS[decision]),
+    edited && ` with an edit to ${edited}`,
+    decision !== "pause" && text && `: ${text}`,
+    by && span("anb-muted", ` · ${by}`),
   );
 }
 
@@ -104,6 +125,8 @@ export function callCard(call: Card, filled: FilledCard, options: CardOptions): 
   const element = div(
     "anb-call",
     heading,
+    call.decided && decidedNotice(call.decided),
+    call.subject && div("anb-subject anb-prose", span("anb-muted", "About "), code(call.subject)),
     warning && div("anb-muted anb-prose", warning),
     fields,
     cutNotice(call, onShowWhole),

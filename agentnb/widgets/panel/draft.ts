@@ -6,6 +6,17 @@ function initialDecision(call: Card): Decision {
   return call.asks ? "reply" : "approve";
 }
 
+/** How a call's card starts: as it was decided, if it has been. */
+function initialCard(call: Card): FilledCard {
+  // With no prototype, so that an argument can be named "constructor".
+  const card = { decision: initialDecision(call), text: "", edits: Object.create(null) };
+  if (!call.decided || call.cut) return card;
+  const { decision, text, edits } = call.decided;
+  if (decision === "halt" || decision === "resample") return card;
+  const takesText = decision === "reject" || decision === "reply";
+  return { decision, text: takesText ? text : "", edits: Object.assign(card.edits, edits) };
+}
+
 /**
  * The calls of one pause that have been shown, and what the user has filled in for them.
  * It outlives the elements, so that nothing typed is lost when the panel is redrawn.
@@ -23,6 +34,14 @@ export class Draft {
   constructor(pause: Pause) {
     this.totalCount = pause.count;
     this.addCalls(pause.calls);
+    const decided = pause.calls.flatMap((call) => call.decided ?? []);
+    const halt = decided.find(({ decision }) => decision === "halt");
+    if (halt) {
+      this.batch = "halt";
+      this.haltReason = halt.text;
+    } else if (decided.some(({ decision }) => decision === "resample")) {
+      this.batch = "resample";
+    }
   }
 
   get hiddenCount(): number {
@@ -52,18 +71,17 @@ export class Draft {
 
   addCalls(calls: Card[]): void {
     for (const call of calls) {
-      const decision = this.rest === "reject" ? "reject" : initialDecision(call);
+      const filled = initialCard(call);
+      if (this.rest === "reject") filled.decision = "reject";
       this.calls.push(call);
-      // With no prototype, so that an argument can be named "constructor".
-      this.filled.push({ decision, text: "", edits: Object.create(null) });
+      this.filled.push(filled);
     }
   }
 
   /** Put the whole of a call in place of its cut form. */
   replaceCutCall(index: number, whole: Card): void {
     this.calls[index] = whole;
-    const filled = this.filled[index];
-    if (filled.decision === "pause") filled.decision = initialDecision(whole);
+    if (this.filled[index].decision === "pause") this.filled[index] = initialCard(whole);
   }
 
   /** Approve the calls that have been shown in full. Hidden ones keep waiting. */

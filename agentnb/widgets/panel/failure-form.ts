@@ -8,9 +8,10 @@ import {
   type FormContext,
   forkOnlyNotice,
   readOnlyNotice,
+  redefinedNotice,
   sendDecision,
 } from "./form.ts";
-import type { DecideOn, Recovery } from "./payloads.ts";
+import type { DecideOn, Pause, Recovery } from "./payloads.ts";
 
 const TITLES: Record<string, string> = {
   environment: "Paused by a failure",
@@ -18,6 +19,12 @@ const TITLES: Record<string, string> = {
   error: "The turn failed",
 };
 const LABELS: Record<Recovery, string> = { retry: "Retry", proceed: "Proceed" };
+
+/** How the conversation went on from a failure. */
+function sequel({ answer }: Pause): string {
+  if (answer === "retry") return "Retried here";
+  return answer === "proceed" ? "Proceeded here" : "Left without a decision";
+}
 
 /** The buttons for one way to go on, here or on a fork, and their lines of Python. */
 export function recoveryRow(context: FormContext, recovery: Recovery): HTMLElement {
@@ -63,7 +70,7 @@ export function failureForm(context: FormContext): Form {
     }
     const recoveries: Recovery[] = pause.kind === "error" ? ["retry"] : ["retry", "proceed"];
     const rows = recoveries.map((recovery) => recoveryRow(context, recovery));
-    setContent(buttonBox, forkOnlyNotice(context), rows);
+    setContent(buttonBox, redefinedNotice(context), forkOnlyNotice(context), rows);
   }
 
   const callList = new CallList(explorer, pause, draft, drawButtons);
@@ -73,6 +80,7 @@ export function failureForm(context: FormContext): Form {
   const heading = div(
     "anb-bar",
     span("anb-title", TITLES[pause.kind]),
+    pause.taken && span("anb-title anb-decided", sequel(pause)),
     needsReason && span("anb-muted anb-prose", pause.reason),
   );
   return { content: [heading, callList.element, buttonBox] };

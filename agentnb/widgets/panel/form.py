@@ -10,11 +10,14 @@ from agentnb.analysis import invisible
 from agentnb.engine import gating, pending
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import WaitingCall
+from agentnb.engine.process_log import questions_at
 from agentnb.records.decisions import Approve, Decision, Pause, Reject, Reply
 from agentnb.records.safe_text import storable_text
+from agentnb.records.values.packing import unpack
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
-from agentnb.widgets.panel.arguments import edited_arguments, fields_of, tool_of
+from agentnb.store.reading.answers import Answer
+from agentnb.widgets.panel.arguments import edited_arguments, edits_between, fields_of, tool_of
 from agentnb.widgets.shared.payloads import Json
 
 
@@ -26,14 +29,22 @@ class CheckedDecisions(NamedTuple):
 
 
 class Form:
-    """The form for the calls that wait at a pause, or that a retry of a failed turn would run."""
+    """The form for the calls that wait at a pause, or that a retry of a failed turn would run.
 
-    def __init__(self, config: Config | None, stop: Node) -> None:
+    With the `answer` that an approval was given, each card also says what was decided.
+    """
+
+    def __init__(self, config: Config | None, stop: Node, answer: Answer | None = None) -> None:
         self.calls = pending.to_decide(config, stop)
+        self._questions = questions_at(stop)
+        self._verdicts = answer.verdicts if answer and stop.awaits_approval else {}
 
     def cards(self, start: int = 0, end: int | None = None) -> list[Json]:
         """Return the cards of the calls from `start` to `end`, each with its arguments in full."""
-        return [_card(waiting) for waiting in self.calls[start:end]]
+        return [
+            _card(waiting) | self._subject_of(waiting) | self._decided(waiting)
+            for waiting in self.calls[start:end]
+        ]
 
     def read(self, filled_cards: Sequence[Json]) -> CheckedDecisions:
         """Turn one filled card for each call into decisions, and check them."""
@@ -48,6 +59,21 @@ class Form:
         """Give every call one decision, and check it."""
         problems = [_problem(waiting, decision) for waiting in self.calls]
         return CheckedDecisions([decision] * len(self.calls), problems)
+
+    def _subject_of(self, waiting: WaitingCall) -> Json:
+        """Return the `about=` of a step's `Ask`, which may be all that tells it from the next."""
+        question = self._questions[waiting.verdict.position] if self._questions else None
+        if question is None or question.data is None:
+            return {}
+        return {"subject": invisible.spell_out(words.at_length(unpack(question.data)))}
+
+    def _decided(self, waiting: WaitingCall) -> Json:
+        made = self._verdicts.get((waiting.batch.id, waiting.verdict.position))
+        if made is None:
+            return {}
+        edits = edits_between(waiting, waiting._replace(verdict=made))
+        decided = {"decision": made.decision, "text": made.text or "", "edits": edits}
+        return {"decided": decided | {"by": words.attribution(made)}}
 
 
 def _card(waiting: WaitingCall) -> Json:

@@ -1,7 +1,7 @@
 // What the panel's forms share.
 
 import type { Explorer } from "../explorer/part.ts";
-import { type Content, div } from "../shared/dom.ts";
+import { type Content, code, div } from "../shared/dom.ts";
 import type { Draft } from "./draft.ts";
 import type { DecideOn, FilledForm, Pause } from "./payloads.ts";
 
@@ -41,6 +41,19 @@ export async function sendDecision(
 /** Why the pause is read-only, unless the whole view is and says so already. */
 export function readOnlyNotice({ explorer, pause }: FormContext): Content {
   return !explorer.setup.readOnly && div("anb-muted anb-why", pause.readOnly);
+}
+
+/** A warning that the agent still has the old code of a tool that has been defined anew. */
+export function redefinedNotice({ pause }: FormContext): Content {
+  if (pause.redefined.length === 0) return null;
+  return div(
+    "anb-unshown anb-prose anb-redefined",
+    code(pause.redefined.join(", ")),
+    " has been redefined, but this agent still runs the old code. To run the new code, make the ",
+    "agent again and show ",
+    code("agentnb.widgets.Explorer(run, agent=agent)"),
+    ".",
+  );
 }
 
 /** Why "Resume" is disabled, if it is. */

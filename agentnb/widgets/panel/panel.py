@@ -16,9 +16,12 @@ from agentnb.engine.config import Config
 from agentnb.records.decisions import Halt, Pause, Proceed, Reject, Resample, Retry
 from agentnb.records.status import Status
 from agentnb.store.checkpoint import Checkpoint
+from agentnb.store.navigation import still_at
 from agentnb.store.reading import words
+from agentnb.store.reading.answers import answer_to
 from agentnb.widgets.panel.arguments import tool_of
 from agentnb.widgets.panel.form import CheckedDecisions, Form
+from agentnb.widgets.panel.redefined import is_redefined
 from agentnb.widgets.shared.payloads import Json
 
 FIRST_PAGE_CALLS = 10
@@ -57,11 +60,21 @@ def has_panel(checkpoint: Checkpoint) -> bool:
 
 
 class Panel:
-    """The panel of a run that is paused or has failed."""
+    """The panel of a run that is paused or has failed.
 
-    def __init__(self, config: Config | None, checkpoint: Checkpoint) -> None:
+    Args:
+        config: The agent that would go on.
+        checkpoint: Where the run stopped.
+        end: Its branch's newest moment. Only with this does the panel say what was decided.
+    """
+
+    def __init__(
+        self, config: Config | None, checkpoint: Checkpoint, end: Checkpoint | None = None
+    ) -> None:
         self._checkpoint = checkpoint
-        self._form = Form(config, checkpoint.node)
+        self._is_taken = end is not None and not still_at(end.node, checkpoint.node)
+        self._answer = None if end is None else answer_to(checkpoint.node, end)
+        self._form = Form(config, checkpoint.node, self._answer)
         self._kind = checkpoint.node.stop.pause_kind or "error"
         # The log fixes the calls, but other tools could read the same arguments in another way.
         tools = map(tool_of, self._form.calls)
@@ -81,6 +94,9 @@ class Panel:
             "alreadyApproved": words.tally(pending.already_approved(node)),
             "canResample": all(each.config and each.config.has_model for each in self._form.calls),
             "isInSubAgent": any(each.agents for each in self._form.calls),
+            "taken": self._is_taken,
+            "answer": None if self._answer is None else self._answer.recovery or "decided",
+            "redefined": self._redefined_tools(),
         }
 
     def cards(self, start: int, end: int | None = None) -> list[Json]:
@@ -107,6 +123,10 @@ class Panel:
             return CheckedDecisions([Proceed()], [])
         problems = [self._unshown_problem(index, filled) for index in range(len(self._form.calls))]
         return CheckedDecisions([Retry()], problems)
+
+    def _redefined_tools(self) -> list[str]:
+        tools = {each.name: tool_of(each) for each in self._form.calls}
+        return [words.line(name) for name, tool in tools.items() if tool and is_redefined(tool)]
 
     def _read_approval(self, filled: FilledForm) -> CheckedDecisions:
         if filled.batch is not None:  # nothing runs, so nothing needs to have been shown
@@ -150,6 +170,7 @@ def _digest(*parts: object) -> str:
 def _size_of(card: Json) -> PanelSize:
     fields = card["fields"]
     texts = [field[part] or "" for field in fields for part in ("name", "text", "validated")]
+    texts += card["decided"]["edits"].values() if "decided" in card else []
     line_breaks = sum(text.count("\n") for text in texts)
     return PanelSize(characters=sum(map(len, texts)), lines=len(fields) + line_breaks)
 

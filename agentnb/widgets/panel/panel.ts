@@ -4,33 +4,25 @@ import type { Explorer, Part } from "../explorer/part.ts";
 import type { ClickRecord } from "../explorer/payloads.ts";
 import { PreviewBox } from "../preview/preview.ts";
 import { ChangeDetector } from "../shared/change-detector.ts";
-import { button, linkButton, pythonLine } from "../shared/controls.ts";
-import { code, div, html, setContent, span } from "../shared/dom.ts";
-import { statusTag } from "../shared/marks.ts";
+import { pythonLine } from "../shared/controls.ts";
+import { div, html, setContent, span } from "../shared/dom.ts";
 import { ApprovalForm } from "./approval-form.ts";
 import { checkpointForm } from "./checkpoint-form.ts";
+import { ClickLog, stopButton } from "./click-log.ts";
 import { Draft } from "./draft.ts";
 import { failureForm } from "./failure-form.ts";
 import type { Form } from "./form.ts";
-import type { Pause, RunningTurn } from "./payloads.ts";
+import type { FailedBatch, Pause, RunningTurn } from "./payloads.ts";
+import { tryAgainRow } from "./try-again.ts";
 
 // A new pause can appear under the pointer just as it clicks, so its buttons wait this long.
 const SETTLE_MS = 500;
-const REFRESH_AFTER_STOP_MS = 400; // a turn takes a moment to record that it was stopped
 
 interface PanelData {
+  id: string;
   pause: Pause | RunningTurn | null;
+  failed: FailedBatch[];
   clicks: ClickRecord[];
-}
-
-function stopButton(explorer: Explorer, id: string, className: string): HTMLElement {
-  const refresh = () => explorer.refresh({ storeChanged: true });
-  return button(className, "Stop", () => {
-    explorer
-      .ask("stop", id)
-      .then(() => setTimeout(refresh, REFRESH_AFTER_STOP_MS))
-      .catch(explorer.showError);
-  });
 }
 
 function runningRow(explorer: Explorer, { id, line }: RunningTurn): HTMLElement {
@@ -40,46 +32,44 @@ function runningRow(explorer: Explorer, { id, line }: RunningTurn): HTMLElement 
   return div("anb-bar anb-action", span("anb-title", "Running"), controls);
 }
 
-function clickRow(explorer: Explorer, { id, line, status, error }: ClickRecord): HTMLElement {
-  const action =
-    status === "running"
-      ? stopButton(explorer, id, "anb-link")
-      : linkButton("Show", () => explorer.select(id));
-  const body = div("", code(line), error && div("anb-error", error));
-  return div("anb-click", statusTag(status), body, action);
-}
-
 export class PanelPart implements Part<PanelData> {
   private readonly formBox = div("anb-form");
-  private readonly clickLog = div("anb-clicks");
-  readonly element = div("anb-section anb-panel", this.formBox, this.clickLog);
+  private readonly failedBox = div("");
+  private readonly clickLog: ClickLog;
+  readonly element: HTMLElement;
 
   private readonly pauseChanges = new ChangeDetector();
-  private readonly clickChanges = new ChangeDetector();
-  /** By the version of their pause. */
+  private readonly failedChanges = new ChangeDetector();
+  /** By the version of their pause, and whether it has been taken. */
   private readonly drafts = new Map<string, Draft>();
-  /** By the version of their pause. */
+  /** By the same key. */
   private readonly previews = new Map<string, PreviewBox>();
   /** The form on screen, or null before the first drawing. */
   private form: Form | null = null;
 
-  constructor(private readonly explorer: Explorer) {}
-
-  async fetch(): Promise<PanelData> {
-    const { ask, selectedId } = this.explorer;
-    const [pause, clicks] = await Promise.all([
-      selectedId ? ask("pause", selectedId) : null,
-      ask("clicks"),
-    ]);
-    return { pause, clicks };
+  constructor(private readonly explorer: Explorer) {
+    this.clickLog = new ClickLog(explorer);
+    const parts = [this.formBox, this.failedBox, this.clickLog.element];
+    this.element = div("anb-section anb-panel", parts);
   }
 
-  show({ pause, clicks }: PanelData): void {
-    this.element.hidden = !this.isOnlyPart && !pause && clicks.length === 0;
-    if (this.clickChanges.hasChanged(clicks)) {
-      const title = clicks.length > 0 && span("anb-caps", "Your clicks, as Python");
-      const rows = clicks.map((click) => clickRow(this.explorer, click));
-      setContent(this.clickLog, title, rows);
+  async fetch(): Promise<PanelData> {
+    const { ask, selectedId: id, setup } = this.explorer;
+    const [pause, failed, clicks] = await Promise.all([
+      id ? ask("pause", id) : null,
+      id && !setup.readOnly ? ask("failedCalls", id) : [],
+      ask("clicks"),
+    ]);
+    return { id, pause, failed, clicks };
+  }
+
+  show({ id, pause, failed, clicks }: PanelData): void {
+    const isEmpty = !pause && failed.length === 0 && clicks.length === 0;
+    this.element.hidden = isEmpty && !this.isOnlyPart;
+    this.clickLog.show(clicks);
+    if (this.failedChanges.hasChanged([id, failed])) {
+      const rows = failed.map((batch) => tryAgainRow(this.explorer, id, batch));
+      setContent(this.failedBox, rows);
     }
     if (this.pauseChanges.hasChanged(pause)) {
       this.form = this.createForm(pause);
@@ -96,14 +86,15 @@ export class PanelPart implements Part<PanelData> {
   private createForm(pause: Pause | RunningTurn | null): Form {
     if (!pause) return { content: this.isOnlyPart && span("anb-muted", "Nothing waits here.") };
     if (pause.kind === "running") return { content: runningRow(this.explorer, pause) };
-    const draft = this.drafts.get(pause.version) ?? new Draft(pause);
-    this.drafts.set(pause.version, draft);
+    // Once the pause is taken, the form starts again from what was really decided.
+    const key = `${pause.version} ${pause.taken}`;
+    const draft = this.drafts.get(key) ?? new Draft(pause);
+    this.drafts.set(key, draft);
     const context = { explorer: this.explorer, pause, draft, buttonBox: this.createButtonBox() };
     if (pause.kind === "checkpoint") return checkpointForm(context);
     if (pause.kind !== "approval") return failureForm(context);
-    const preview =
-      this.previews.get(pause.version) ?? new PreviewBox(this.explorer, pause.id, draft);
-    this.previews.set(pause.version, preview);
+    const preview = this.previews.get(key) ?? new PreviewBox(this.explorer, pause.id, draft);
+    this.previews.set(key, preview);
     return new ApprovalForm(context, preview);
   }
 

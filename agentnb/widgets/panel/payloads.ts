@@ -19,9 +19,13 @@ export interface Pause {
   isInSubAgent: boolean;
   /** Why nothing can be decided, if nothing can. */
   readOnly: string | null;
-  /** Has the conversation gone on from here? A saved page leaves this and `forkOnly` out. */
-  taken?: boolean;
-  /** Why it can be decided only on a fork, if so. */
+  /** Has the conversation gone on from here? */
+  taken: boolean;
+  /** How it was resumed. Null if it still waits, or was left by a new message or a rollback. */
+  answer: Recovery | "decided" | null;
+  /** The tools of these calls whose functions have been defined anew since the agent was made. */
+  redefined: string[];
+  /** Why it can be decided only on a fork, if so. A saved page leaves this out. */
   forkOnly?: string | null;
 }
 
@@ -30,6 +34,28 @@ export interface RunningTurn {
   kind: "running";
   /** The line of Python that stops it, or null if a study is running it. */
   line: string | null;
+}
+
+/** A batch in which a call failed on the network or in its environment, and the turn went on. */
+export interface FailedBatch {
+  round: number;
+  /** The tools that failed, in words. */
+  tools: string;
+  /** The first one's error. */
+  error: string;
+  /** The line of Python that goes back to before the batch. */
+  line: string;
+}
+
+/** What was decided on a call, at a pause that has been taken. */
+export interface Decided {
+  decision: Decision | BatchDecision;
+  /** The reason, or the reply. */
+  text: string;
+  /** As in `FilledCard`. */
+  edits: Record<string, string>;
+  /** The decision's `by=` and `data=`, in words, or "". */
+  by: string;
 }
 
 /** One waiting call. It has either a `receipt` or `cut`. */
@@ -44,6 +70,9 @@ export interface Card {
   /** How its last attempt failed. */
   failure: string | null;
   fields: Field[];
+  /** The `about=` of a step's `Ask`. */
+  subject?: string;
+  decided?: Decided;
   /** Sent back with a decision, as proof that the whole call was shown. */
   receipt?: string;
   /** The call's full size, and whether a browser could show that much. */

@@ -1,7 +1,7 @@
 """The previews that a panel has started. They run in the background, so the kernel stays free."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 from agentnb.api.bridge import spawn
@@ -30,8 +30,10 @@ class RunningPreviews:
     def __init__(self) -> None:
         self._by_ticket: dict[str, Future[PreviewSummary]] = {}
 
-    def start(self, ticket: str, run: Run, decisions: Sequence[Decision]) -> Future[PreviewSummary]:
-        work = spawn(_preview(run, decisions))
+    def start(
+        self, ticket: str, run: Run, decisions: Sequence[Decision], on_success: Callable[[], None]
+    ) -> Future[PreviewSummary]:
+        work = spawn(_preview(run, decisions, on_success))
         self._by_ticket[ticket] = work
         work.add_done_callback(lambda _: self._by_ticket.pop(ticket, None))
         return work
@@ -41,6 +43,9 @@ class RunningPreviews:
             work.cancel()
 
 
-async def _preview(run: Run, decisions: Sequence[Decision]) -> PreviewSummary:
+async def _preview(
+    run: Run, decisions: Sequence[Decision], on_success: Callable[[], None]
+) -> PreviewSummary:
     preview = await run.apreview(decisions)
+    on_success()
     return await asyncio.to_thread(summary_of, preview)  # a diff would hold up other turns

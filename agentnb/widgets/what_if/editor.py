@@ -19,6 +19,8 @@ from agentnb.records.messages import Call
 from agentnb.store.calls import StoredCall
 from agentnb.store.moments import Moment
 from agentnb.store.reading.records import state_edit_at
+from agentnb.widgets.explorer.names import Names
+from agentnb.widgets.explorer.python_lines import Line
 from agentnb.widgets.panel.arguments import as_json
 from agentnb.widgets.shared.payloads import Json
 
@@ -43,13 +45,13 @@ class FilledEditor(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Fork(NamedTuple):
     """A fork that is yet to be made, and the Python that makes it."""
 
-    line: str
+    line: Line
     make: Callable[[], Run]
 
 
 class _NewCall(NamedTuple):
     call: Call
-    expression: str
+    line: Line
 
 
 class Editor:
@@ -58,22 +60,15 @@ class Editor:
     Args:
         run: The run whose history has the message.
         number: The message's number.
-        conversation_expression: Python for the run's conversation.
-        run_expression: Python for the run.
     """
 
-    def __init__(
-        self, run: Run, number: int, conversation_expression: str, run_expression: str
-    ) -> None:
+    def __init__(self, run: Run, number: int) -> None:
         self._run = run
         self._number = number
         self._config = attached_config(run.conversation)
         self._moment = Moment.of_message(node_of(run), number)
         self._message = run.messages[number]
         self._is_current = self._conversation_still_has_message()
-        self._expression = conversation_expression
-        if not self._is_current:
-            self._expression = f"{run_expression}.fork().conversation"
 
     def describe(self) -> Json:
         """Return the message as the editor first shows it."""
@@ -101,14 +96,15 @@ class Editor:
         """
         if self._message.role != "assistant":
             return self.fork(sent, label)
-        if self._number == 0 or self._edit(sent, label):
+        follows_a_reply = self._run.messages[self._number - 1].role == "assistant"
+        if self._number == 0 or follows_a_reply or self._edit(sent, label):
             return None
         return self._at(self._number, label)
 
     def _at(self, count: int, label: str) -> Fork:
         keep_messages(self._config, node_of(self._run), count)
-        line = f"{self._expression}.at({count}, label={label!r})"
-        return Fork(line, partial(self._make, Conversation.at, count, label=label))
+        make = partial(self._make, Conversation.at, count, label=label)
+        return Fork(lambda names: f"{self._conversation(names)}.at({count}, label={label!r})", make)
 
     def _edit(self, sent: Json, label: str) -> Fork | None:
         """Plan the edit, or return None if nothing has been changed."""
@@ -119,17 +115,28 @@ class Editor:
             text = invisible.restore(filled.text)
             arguments.append(repr(text))
         calls = None
+        new_calls = []
         shown_calls = self._shown_calls()
         if list(filled.calls) != shown_calls:
             new_calls = [self._new_call(each, shown_calls) for each in filled.calls]
             calls = [each.call for each in new_calls]
-            arguments.append(f"calls=[{', '.join(each.expression for each in new_calls)}]")
         if text is None and calls is None:
             return None
         edit_message(self._config, node_of(self._run), self._number, text, calls)
-        line = f"{self._expression}.edit({', '.join(arguments)}, label={label!r})"
+
+        def line(names: Names) -> str:
+            listed = ", ".join(each.line(names) for each in new_calls)
+            given = arguments if calls is None else [*arguments, f"calls=[{listed}]"]
+            return f"{self._conversation(names)}.edit({', '.join(given)}, label={label!r})"
+
         make = partial(self._make, Conversation.edit, self._number, text, calls=calls, label=label)
         return Fork(line, make)
+
+    def _conversation(self, names: Names) -> str:
+        """Return Python for a conversation that has the message."""
+        if self._is_current:
+            return names.conversation(self._run.conversation)
+        return f"{names.run(self._run)}.fork().conversation"
 
     def _make(self, method: Callable[..., Run], *args: Any, **keywords: Any) -> Run:
         run = self._run if self._is_current else self._run.fork()
@@ -139,8 +146,10 @@ class Editor:
         """Read one call. An unchanged one is kept as it is, since JSON may not say all of it."""
         position = filled.position
         if position is not None and filled == shown_calls[position]:
-            expression = f"{self._expression}.messages[{self._number}].calls[{position}]"
-            return _NewCall(self._message.calls[position], expression)
+            path = f".messages[{self._number}].calls[{position}]"
+            return _NewCall(
+                self._message.calls[position], lambda names: names.run(self._run) + path
+            )
         name = invisible.restore(filled.name)
         try:
             args = msgspec.json.decode(invisible.restore(filled.args), type=dict[str, Any])
@@ -149,7 +158,7 @@ class Editor:
                 f"The arguments of {name or 'a call'} must be a JSON object, such as "
                 f'{{"order": 42}}. {error}'
             ) from None
-        return _NewCall(Call(name, args), f"Call({name!r}, {args!r})")
+        return _NewCall(Call(name, args), lambda names: f"Call({name!r}, {args!r})")
 
     def _shown_calls(self) -> list[FilledCall]:
         return [
