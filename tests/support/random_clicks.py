@@ -26,7 +26,7 @@ class Kernel:
 
     def __enter__(self):
         shell = SimpleNamespace(user_ns=self.variables)
-        self._patch = mock.patch("agentnb.widgets.explorer.names.get_ipython", lambda: shell)
+        self._patch = mock.patch("agentnb.widgets.explorer.names.get_ipython", return_value=shell)
         self._patch.start()
         return self
 
@@ -119,11 +119,7 @@ class RandomUser:
             return self._do(ask, "try again", "rewind", id, choose(failed)["round"])
         replies = [each["reply"] for each in turn["numbers"]["rounds"] if each["reply"]]
         number = self.random.randrange(max(replies, default=0) + 1)
-        try:
-            message = ask("message", id, number)
-        except ValueError as error:
-            assert "Read-only" in str(error)
-            return None
+        message = ask("message", id, number)
         calls = [{"name": c.name, "args": c.args, "position": c.position} for c in message["calls"]]
         filled = {"text": choose([message["text"], choose(TEXTS)]), "calls": calls}
         if calls and choose([True, False]):

@@ -75,6 +75,7 @@ def examples(folder):
     yield clicks.pause, "panel.Pause"
     yield clicks.ask("check", clicks.filled(calls=[APPROVE]), ""), "panel.Checked"
     clicks.decide(calls=[APPROVE])
+    yield clicks.ask("pause"), "panel.Pause"
     yield clicks.requests["clicks"](), "explorer.ClickRecord[]"
 
     changes = {"poem.txt": "line 30", "old": None, ".git/HEAD": ""}

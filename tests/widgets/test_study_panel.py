@@ -19,7 +19,9 @@ def test_a_studys_pause_is_decided_on_a_fork_and_the_study_does_not_change(tmp_p
     for paused in (sample.origin, sample["again"], sample["later"]):
         clicks = Clicks(paused)
         assert "belongs to a study" in clicks.pause["forkOnly"]
-        with pytest.raises(ValueError, match=r"belongs to a study.* Use run\.fork\('approve'\)"):
+        with pytest.raises(
+            ValueError, match=r"belongs to a study.* Use run\.resume\(.*fork='approve'\)"
+        ):
             clicks.decide(calls=[APPROVE])
         clicks.decide("fork", calls=[APPROVE])
         assert paused.conversation.last == paused
@@ -52,7 +54,7 @@ def test_a_lost_sample_is_retried_only_on_a_fork():
     failed = finished_study(arms={"yes": Approve(), "broken": Reject("crash")}).sample("1", 0)[
         "broken"
     ]
-    with pytest.raises(ValueError, match=r"Use run\.fork\('retry'\)\.resume\(Retry\(\)\)"):
+    with pytest.raises(ValueError, match=r"Use run\.resume\(Retry\(\), fork='retry'\)"):
         Clicks(failed).decide(recovery="retry")
     assert ".fork().resume(Retry())" in PlainHtml(failed).text
 

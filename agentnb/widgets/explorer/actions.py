@@ -111,6 +111,10 @@ class Actions:
     def script(self) -> str:
         return self._clicks.script()
 
+    def names_variables(self, id: str) -> bool:
+        """Whether the panel has lines or tools on show, which any cell may have outdated."""
+        return bool(self._clicks.all()) or (id != "" and has_panel(self._reader.checkpoint(id)))
+
     def tree(self) -> list[TreeRow]:
         rows = self._reader.tree()
         self._watcher.watch(self._reader.checkpoint(row.id) for row in rows if is_live(row.id))

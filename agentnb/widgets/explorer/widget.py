@@ -128,6 +128,6 @@ class Explorer(RequestWidget):
     def _look_for_changes(self) -> None:
         with suppress(StoreError):  # closed; the view keeps what it shows
             version = self._subject.log.version()
-            if version != self._store_version:
+            if version != self._store_version or self._actions.names_variables(self._point):
                 self._store_version = version
                 self._refresh_views()

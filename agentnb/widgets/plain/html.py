@@ -9,9 +9,12 @@ from agentnb.analysis.state_changes import changed_folders, first_folders, folde
 from agentnb.analysis.subject import Subject
 from agentnb.analysis.summaries import Line
 from agentnb.engine.config import Config
+from agentnb.engine.human_input import ask_user
+from agentnb.engine.pauses import waiting_calls
 from agentnb.experiments.distribution import Distribution
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.log import Log
+from agentnb.store.navigation import still_at
 from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading import words
 from agentnb.store.reading.records import shown_status
@@ -64,6 +67,10 @@ def run_html(checkpoint: Checkpoint, config: Config | None) -> str:
     """Tell of the turn that stopped at a checkpoint."""
     branch, end = checkpoint
     lines = summaries.story(end.before_turn, checkpoint, config) + summaries.state(end)
+    if _is_left(checkpoint):
+        lines = [
+            line._replace(kind="proposed") if line.kind == "waiting" else line for line in lines
+        ]
     title = f"<b>Run</b> {coloured(shown_status(end))} in {code(branch.label)}"
     if end.is_paused and end.stop.reason:
         title += f": {prose(end.stop.reason)}"
@@ -150,11 +157,27 @@ def _left_out_note(count: int) -> str:
     return f"<p>{count:,} more are in <code>.frames.runs</code>.</p>" if count > 0 else ""
 
 
+def _is_left(checkpoint: Checkpoint) -> bool:
+    """Whether a run paused or failed, and its conversation has since gone on."""
+    branch, end = checkpoint
+    return end.is_resumable and not still_at(branch.head, end)
+
+
 def _next_step(checkpoint: Checkpoint) -> str:
     """Say how to go on from a run that paused or failed."""
     branch, end = checkpoint
     resume = ".fork().resume" if branch.study else ".resume"
-    if end.stop.status == "error":
+    if _is_left(checkpoint):
+        return (
+            "<p>The conversation has gone on from here. Try another decision with "
+            "<code>.fork().resume(decision)</code>.</p>"
+        )
+    if any(each.call.name == ask_user.name for each in waiting_calls(None, end)):
+        advice = (
+            f'Answer with <code>{resume}(Reply("…"))</code>, or with a list that has a decision '
+            "for each call."
+        )
+    elif end.stop.status == "error":
         advice = f"Go on from here with <code>{resume}(Retry())</code>."
     elif end.awaits_approval:
         advice = (

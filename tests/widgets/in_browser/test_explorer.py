@@ -51,7 +51,7 @@ def test_three_decisions_on_three_forks_then_a_reload_then_a_new_kernel(notebook
     expect(view.locator(".anb-call .anb-error")).to_contain_text("valid number")
     expect(press(view, "Try on a fork")).to_be_disabled()
     view.locator("input[name=amount]").fill("40")
-    line = "paused.fork('edit').resume(Approve(args={'order': 42, 'amount': 40}))"
+    line = "paused.resume(Approve(args={'order': 42, 'amount': 40}), fork='edit')"
     expect(view.locator(".anb-python code").first).to_have_text(line)
     press(view, "Try on a fork").click()
     expect(node(view, "edit")).to_have_attribute("data-status", "completed")

@@ -123,6 +123,7 @@ def test_a_stale_panel_says_so_and_runs_nothing(notebook):
     press(view, "Resume").click()
     expect(view.get_by_role("alert").first).to_contain_text("has moved on")
     expect(view).to_contain_text("Decided here")
+    expect(press(view, "Reject")).to_have_attribute("aria-pressed", "true")
     expect(press(view, "Resume")).to_be_disabled()
     assert book.python("ran") == []
 

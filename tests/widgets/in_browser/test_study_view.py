@@ -79,7 +79,7 @@ def test_a_studys_pause_is_decided_on_a_fork_in_every_view(notebook):
         fork.click()
         expect(view.locator(".anb-click")).to_contain_text("completed")
         line = view.locator(".anb-click code").text_content()
-        assert ".fork(" in line
+        assert ", fork=" in line
         assert book.python(f"{line}.state['refunded']") == 80.0
     assert book.python("trial.to_html('report.html').read_bytes() == before")
 
