@@ -130,7 +130,7 @@ class Names:
         return "study" if store is None else f"{store}.study({study.name!r})"
 
     def store(self, store: Store) -> str | None:
-        """Return an expression for a store, or None if no variable leads to it."""
+        """Return an expression for a store, or None if it is in memory and has no name."""
         for name, other in self._all(Store):
             if is_same_store(other, store):
                 return name
@@ -139,7 +139,7 @@ class Names:
                 continue
             if is_same_store(value.store, store):
                 return f"{name}.store"
-        return None
+        return None if store.path is None else f"Store({str(store.path)!r})"
 
     def _all(self, kind: type[T]) -> Iterator[tuple[str, T]]:
         return ((name, value) for name, value in self._named.items() if isinstance(value, kind))

@@ -87,18 +87,6 @@ def _names(extra_names: Mapping[str, object]) -> Names:
     return Names(named_objects(notebook_variables(extra_names)))
 
 
-def store_expression(store: Store) -> str:
-    """Return an expression for a store: its variable, or else one through an agent."""
-    named = list(_named_objects({}))
-    for name, value in named:
-        if value is store:
-            return name
-    for name, value in named:
-        if isinstance(value, Agent | Process | Conversation) and value.store is store:
-            return f"{name}.store"
-    return "store" if store.path is None else f"Store({str(store.path)!r})"
-
-
 def _list_expressions(decisions: Sequence[Decision]) -> Iterator[str]:
     """Yield lists that add up to the decisions, with a long stretch of one written only once."""
     listed: list[str] = []
