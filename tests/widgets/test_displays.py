@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from scenes import python, refunds
 
-from agentnb import Agent, Approve, Reject, Result, pause_on
+from agentnb import Agent, Approve, Reject, Result, pause_on, widgets
 from agentnb.models import Scripted, call
 from agentnb.store.reading import words
 from agentnb.widgets import BranchTree, Compare, Explorer
@@ -143,3 +143,29 @@ def test_optional_text_is_typed_as_it_is_and_null_is_none():
     filled = {"decision": "approve", "edits": {"postcode": "12345", "note": "null"}}
     made = Approve({"speed": "slow", "postcode": "12345", "note": None})
     assert shipping_form().read([filled]) == ([made], [None])
+
+
+def test_every_widget_writes_a_page_and_leaves_a_copy_even_in_a_box(tmp_path):
+    made = {
+        **dict.fromkeys(["BranchTree", "Compare", "DecisionPanel", "Explorer", "Timeline"], "arms"),
+        "FoldLab": "",
+        "ReviewQueue": "[paused], 'P07'",
+        "StoreTable": "paused.conversation.store",
+        "StudyView": "finished_study()",
+    }
+    assert made.keys() == {name for name in widgets.__all__ if name[0].isupper()}
+    cell = f"""
+import ipywidgets
+from agentnb.widgets import *
+from payment_study import finished_study
+views = [{", ".join(f"{name}({arguments})" for name, arguments in made.items())}]
+for view in views:
+    view.to_html({str(tmp_path)!r} + f"/{{type(view).__name__}}.html")
+ipywidgets.VBox([ipywidgets.HBox(views[:2]), *views[2:]])"""
+    kernel = Kernel()
+    [output] = kernel.run_all(SETUP + cell)
+    kernel.close()
+    box, *copies = output.shown[-len(made) - 1 :]
+    assert WIDGET in box
+    assert [copy["text/html"].count("anb-static-") for copy in copies] == [1] * len(made)
+    assert {page.stem for page in tmp_path.iterdir()} == made.keys()

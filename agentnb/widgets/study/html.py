@@ -22,7 +22,7 @@ def study_html(findings: Findings) -> str:
 
 
 def _image(address: str, description: str) -> str:
-    return f'<img src="{address}" alt="{description}" width="672">'
+    return f'<img src="{address}" alt="{description}" width="672" style="min-width:600px">'
 
 
 def _titled_table(results: Table) -> str:

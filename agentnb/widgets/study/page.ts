@@ -38,4 +38,6 @@ function savedSource({ overview, otherMetrics, limit, opened }: Report): StudySo
 
 followSystemTheme();
 const report = readPageData<Report>();
-document.body.append(new StudyView(report.overview, savedSource(report)).root);
+const view = new StudyView(report.overview, savedSource(report));
+document.body.append(view.root);
+if (report.opensAt) view.openAt(report.opensAt);

@@ -1,6 +1,6 @@
 // The shapes of what payloads.py, widget.py and page.py send. Tasks and repeats go by number.
 
-import type { InitialView, SavedResponses } from "../explorer/payloads.ts";
+import type { Choices, InitialView, SavedResponses } from "../explorer/payloads.ts";
 
 export type Table = [title: string, columns: string[], rows: string[][]];
 
@@ -70,6 +70,8 @@ export type StudyRequests = {
   open(task: number, repeat: number): OpenedRepeat<InitialView>;
   /** Pass one of `ExplorerRequests` on to the explorer of a repeat that has been opened. */
   explore(task: number, repeat: number, name: string, args: unknown[]): unknown;
+  /** Tell the kernel what that explorer shows, for `to_html` and the static copy. */
+  explorerDrawn(task: number, repeat: number, point: string, choices: Choices): null;
 };
 
 /** A saved report's data. */
@@ -79,6 +81,8 @@ export interface Report {
   otherMetrics: Overview[];
   /** The size in megabytes that the page was to stay within. */
   limit: number;
+  /** The repeat that was open in the view that wrote the page. */
+  opensAt: { task: number; repeat: number } | null;
   /** The repeats that fitted, by "TASK REPEAT". */
   opened: Record<string, OpenedRepeat<SavedResponses>>;
 }

@@ -99,6 +99,12 @@ export class SampleGrid {
     this.draw();
   }
 
+  open(position: RepeatPosition): void {
+    this.opened = position;
+    this.options.onOpen(position);
+    this.moveCursor(position);
+  }
+
   private draw(): void {
     const { task, repeat } = this.cursor;
     const blocks = pageAround(task, this.taskPaging).map((each) => this.drawBlock(each));
@@ -135,13 +141,7 @@ export class SampleGrid {
       html(numberTag, { class: "anb-number" }, position.repeat),
       outcomes.map((outcome) => outcomeCell(outcome, this.range)),
     ];
-    const onClick = () => {
-      if (repeat) {
-        this.opened = position;
-        this.options.onOpen(position);
-      }
-      this.moveCursor(position);
-    };
+    const onClick = () => (repeat ? this.open(position) : this.moveCursor(position));
     return button(
       classes("anb-sample", repeat?.shared === true && "anb-shared"),
       content,

@@ -67,7 +67,7 @@ function resultTable([title, columns, rows]: Table): HTMLElement {
 }
 
 function picture(src: string, alt: string): HTMLElement {
-  return html("img", { class: "anb-plot", src, alt });
+  return div("anb-sideways", html("img", { class: "anb-plot", src, alt }));
 }
 
 function results({ tables, plot, tradeoff }: Overview): Content {
@@ -126,6 +126,11 @@ export class StudyView {
   /** Have the open repeat's explorer catch up with the store. The results stay as they were. */
   refresh(): void {
     this.explorer?.refresh({ storeChanged: true });
+  }
+
+  /** Open a repeat, as a click on it does. */
+  openAt(position: RepeatPosition): void {
+    this.grid?.open(position);
   }
 
   private pickerSection({ metrics, metric }: Picker): HTMLElement {

@@ -26,6 +26,11 @@ function render({ model, el }: RenderProps<RequestWidgetTraits>): () => void {
     const ask = (name: string, ...args: unknown[]) =>
       kernel.ask("explore", task, repeat, name, args);
     const explorer = branches && new ExplorerView(branches, ask as Ask<ExplorerRequests>);
+    if (explorer) {
+      explorer.onDrawn = (choices) => {
+        kernel.ask("explorerDrawn", task, repeat, explorer.selectedId, choices);
+      };
+    }
     return { line, errors: lost, explorer };
   }
 

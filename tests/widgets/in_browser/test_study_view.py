@@ -19,7 +19,7 @@ trial.run(progress=False)
 """
 
 
-def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook):
+def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook, browser, tmp_path):
     book = notebook(STUDY, "view = StudyView(trial); view").run_all()
     expect(book.view(0)).to_contain_text("84 of 84 samples")
     view = book.view(1)
@@ -39,6 +39,13 @@ def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook):
     view.get_by_role("button", name="Try on a fork").click()
     fork = view.locator('.anb-node[data-label="approve"]')
     expect(fork).to_have_attribute("data-status", "completed")
+    expect(book.output(1)).to_contain_text("Also in this view")  # in the static copy
+    book.python(f"str(view.to_html({str(tmp_path / 'view.html')!r}))")
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto((tmp_path / "view.html").as_uri())
+    expect(page.locator('.anb-node[data-label="approve"]')).to_be_attached()
+    assert page.locator(".anb-plot").bounding_box()["width"] >= 600
+    page.close()
     view.get_by_role("button", name="Earlier repeats").click()
     expect(view.locator(".anb-sample")).to_have_count(40)
 
