@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentnb.api.frame_display import without_maths
 from agentnb.records.values.frozen import EMPTY
+from agentnb.records.values.packing import pack, same
 from agentnb.state.files.tree import FileTree
 from agentnb.state.fold import fold
 from agentnb.state.slots import Slots
@@ -40,7 +42,17 @@ class Landing(NamedTuple):
     call: str
     basis: State  # what its reducers were given as the old values
     after: State
-    lost: frozenset[str]  # the slots in which a later call overwrites it
+    error: Exception | None = None  # what a reducer raised, so that none of its writes landed
+    overwritten: frozenset[str] = frozenset()  # the slots in which a later call overwrites it
+    lost: frozenset[str] = frozenset()  # those of them in which that makes a difference
+
+
+class Outcome(NamedTuple):
+    """How a batch ends."""
+
+    state: State
+    lost: str  # the calls that lost a write
+    raised: str  # the calls on whose writes a reducer raised
 
 
 @dataclass(frozen=True)
@@ -88,31 +100,30 @@ class Lesson:
         """List every order in which the calls could finish, such as "BAC"."""
         return ["".join(order) for order in permutations(self.calls)]
 
-    def landings(self, mode: str, order: str) -> Iterator[Landing]:
-        """Yield each call's writes as they reach the state, if the calls finish in this order.
+    def landings(self, mode: str, order: str) -> list[Landing]:
+        """Return each call's writes as they reach the state, if the calls finish in this order."""
+        landings = list(self._land(mode, order))
+        if mode == "fold" and any(landing.error for landing in landings):
+            return landings  # the fold is undone, so nothing is overwritten
+        for name in {name for writes in self.writes.values() for name in writes}:
+            if mode == "fold" and self.reducer(name):
+                continue
+            writers = [
+                each.call for each in landings if name in self.writes[each.call] and not each.error
+            ]
+            overwritten = writers[:-1]
+            lost = self._losers(name, overwritten, landings)
+            landings = [_marked(each, name, overwritten, lost) for each in landings]
+        return landings
 
-        The two modes differ only in who goes next, and in which old value a call builds on.
-        """
-        shared = mode == "shared"
-        queue = [call for call in (order if shared else self.calls) if call not in self.failing]
-        state = self.state
-        for index, call in enumerate(queue):
-            basis = self.state if shared else state
-            writes = self.writes[call]
-            # One call at a time, so `fold` has no conflict to warn of; `lost` reports it instead.
-            folded = fold(basis, [writes], self.slots)
-            state = {**state, **{name: folded[name] for name in writes}}
-            written_later = {name for later in queue[index + 1 :] for name in self.writes[later]}
-            written_again = written_later.intersection(writes)
-            lost = [name for name in written_again if shared or not self.reducer(name)]
-            yield Landing(call, basis, state, frozenset(lost))
-
-    def outcome(self, mode: str, order: str) -> tuple[State, str]:
-        """Return the final state, and the calls that had a write overwritten."""
-        landings = list(self.landings(mode, order))
+    def outcome(self, mode: str, order: str) -> Outcome:
+        """Return how the batch ends. If a reducer raises in the fold, the state stays as it was."""
+        landings = self.landings(mode, order)
         lost = "".join(sorted(landing.call for landing in landings if landing.lost))
-        state = landings[-1].after if landings else self.state
-        return state, lost
+        raised = "".join(sorted(landing.call for landing in landings if landing.error))
+        if not landings or (raised and mode == "fold"):
+            return Outcome(self.state, lost, raised)
+        return Outcome(landings[-1].after, lost, raised)
 
     def reducer(self, name: str) -> Callable[[Any, Any], Any] | None:
         """Return a slot's reducer, or None if it takes each write as it is."""
@@ -123,12 +134,70 @@ class Lesson:
         import pandas as pd  # slow to import, and the fold lab needs none
 
         def row(mode: str, order: str) -> dict[str, Any]:
-            state, lost = self.outcome(mode, order)
+            state, lost, raised = self.outcome(mode, order)
             values = {f"state.{name}": value for name, value in copy_of(state, self.slots).items()}
-            return {"mode": mode, "order": order, "lost": lost, **values}
+            return {"mode": mode, "order": order, "lost": lost, "raised": raised, **values}
 
-        rows = [row(mode, order) for mode in MODES for order in self.orders()]
-        return without_maths(pd.DataFrame(rows))
+        frame = pd.DataFrame([row(mode, order) for mode in MODES for order in self.orders()])
+        return without_maths(frame if any(frame["raised"]) else frame.drop(columns="raised"))
+
+    def _land(self, mode: str, order: str) -> Iterator[Landing]:
+        """Apply the writes. The modes differ in who goes next, and in which value it builds on."""
+        shared = mode == "shared"
+        state = self.state
+        for call in order if shared else self.calls:
+            if call in self.failing:
+                continue
+            basis = self.state if shared else state
+            writes = self.writes[call]
+            # One call at a time, so `fold` has no conflict to warn of. The empty writes before it
+            # give it its true position, which an error names.
+            padding: list[State] = [{}] * self.calls.index(call)
+            try:
+                folded = fold(basis, [*padding, writes], self.slots)
+            except Exception as error:
+                yield Landing(call, basis, state, error)
+                if shared:
+                    continue
+                return
+            state = {**state, **{name: folded[name] for name in writes}}
+            yield Landing(call, basis, state)
+
+    def _losers(self, name: str, overwritten: list[str], landings: list[Landing]) -> list[str]:
+        """Return those overwritten calls whose writes to a slot are missed in its final value."""
+        if not overwritten or self.reducer(name) is None:
+            return overwritten
+        final = landings[-1].after
+        folded = self._fold_outcome
+        if not folded.raised and self._agree_on(name, final, folded.state):
+            return []
+        missed = [call for call in overwritten if self._would_change(final, name, call)]
+        return missed or overwritten
+
+    @cached_property
+    def _fold_outcome(self) -> Outcome:
+        return self.outcome("fold", self.calls)
+
+    def _would_change(self, state: State, name: str, call: str) -> bool:
+        """Would a call's write still change a slot? Under max, a smaller one would not."""
+        try:
+            again = fold(state, [{name: self.writes[call][name]}], self.slots)
+        except Exception:
+            return True
+        return not self._agree_on(name, state, again)
+
+    def _agree_on(self, name: str, one: State, other: State) -> bool:
+        classes = self.slots[name].classes
+        return same(pack(one[name], classes), pack(other[name], classes))
+
+
+def _marked(landing: Landing, name: str, overwritten: list[str], lost: list[str]) -> Landing:
+    """Add a slot to those that a call had overwritten, and to those that it lost, if it did."""
+    if landing.call in overwritten:
+        landing = landing._replace(overwritten=landing.overwritten | {name})
+    if landing.call in lost:
+        landing = landing._replace(lost=landing.lost | {name})
+    return landing
 
 
 def completion_orders(
@@ -149,7 +218,7 @@ def completion_orders(
 
     Returns:
         A row for each `mode` and `order`, with the calls whose writes were `lost`, and a
-        `state.NAME` column for each slot.
+        `state.NAME` column for each slot. If a reducer ever raises, `raised` says on whose writes.
 
     Examples:
         >>> import operator

@@ -116,6 +116,36 @@ def test_a_reducer_that_raises_is_shown():
     assert all("TypeError" in form for form in lab._static())
 
 
+def test_a_reducer_that_raises_in_one_mode_names_the_call_and_leaves_the_other_mode():
+    def withdraw(balance, amount):
+        if amount > balance:
+            raise ValueError("Overdrawn.")
+        return balance - amount
+
+    lab = FoldLab({}, [{"n": 60}, {"n": 70}, {"n": 1}], {"n": Slot(100, withdraw)})
+    picture = lab._picture()
+    assert [lane.error for lane in picture.lanes] == ["", "ValueError: Overdrawn.", ""]
+    assert picture.result == "100"
+    with pytest.raises(ValueError, match="on the write of call 1"):
+        _ = lab.result
+    lab.mode = "shared"
+    assert lab.result == run_line(lab) == {"n": 40}
+    raised = lab.completion_orders().groupby("mode")["raised"].agg(set)
+    assert raised.to_dict() == {"fold": {"B"}, "shared": {""}}
+
+    lab = FoldLab({}, [{"n": -50}, {"n": 120}], {"n": Slot(100, withdraw)}, mode="shared")
+    assert [bool(lane.error) for lane in lab._picture().lanes] == [False, True]
+    assert lab.result == run_line(lab) == {"n": 150}
+    lab.mode = "fold"
+    assert lab.result == {"n": 30}
+
+
+def test_an_update_is_lost_only_if_the_answer_lacks_it():
+    frame = FoldLab(reducer="max").completion_orders().query("mode == 'shared'")
+    lost_by_last_call = dict(zip(frame.order.str[-1], frame.lost, strict=True))
+    assert lost_by_last_call == {"A": "", "B": "A", "C": "AB"}
+
+
 def test_the_static_forms_tell_the_lesson_and_show_text_as_text():
     text, page = FoldLab(mode="shared")._static()
     for form in (text, nh3.clean(page)):

@@ -104,7 +104,7 @@ def examples(folder):
     yield queue._requests()["next"](), "review_queue.Next"
 
     yield FoldLab()._scene(), "fold_lab.Scene"
-    yield FoldLab({"n": 1}, [{"n": "text"}], reducer="add")._scene(), "fold_lab.FailedScene"
+    yield FoldLab({"n": 1}, [{"n": "text"}], reducer="add")._scene(), "fold_lab.Scene"
 
 
 @pytest.mark.skipif(not TSC.exists(), reason="needs the TypeScript compiler: run `npm ci`")

@@ -2,7 +2,7 @@
 
 import { div, html, span } from "../shared/dom.ts";
 import { labButton } from "./elements.ts";
-import type { Act, Mode, Scene, Step } from "./payloads.ts";
+import type { Act, Lane, Mode, Scene, Step } from "./payloads.ts";
 
 interface Caption {
   lead: string;
@@ -34,11 +34,22 @@ const CAPTIONS: Record<Mode, Record<Exclude<Step, "fold">, Caption>> = {
   },
 };
 
+/** The letters of some lanes, such as "A and B". */
+function named(lanes: Lane[]): string {
+  return new Intl.ListFormat("en").format(lanes.map((lane) => lane.call));
+}
+
 /** The caption of the last step, which depends on what became of the writes. */
 function outcomeCaption({ mode, picture }: Scene): Caption {
-  const lostCalls = picture.lanes.filter((lane) => lane.lost).map((lane) => lane.call);
-  const losers = new Intl.ListFormat("en").format(lostCalls);
-  const winner = picture.lanes.find((lane) => lane.write && !lane.lost)?.call;
+  const { lanes } = picture;
+  const raising = lanes.filter((lane) => lane.error);
+  if (raising.length > 0) {
+    const fate = mode === "fold" ? "the state stays as it was" : "nothing is stored";
+    const detail = `On the write of ${named(raising)}, so ${fate}. ${raising[0].error}`;
+    return { lead: "The reducer raised.", detail };
+  }
+  const losers = named(lanes.filter((lane) => lane.lost));
+  const winner = named(lanes.filter((lane) => lane.write && !lane.overwritten));
   if (picture.conflict) {
     const rule = "With no reducer, the last in call order wins";
     const detail = `${rule}: ${winner} overwrites ${losers}. A real run warns.`;
@@ -48,9 +59,13 @@ function outcomeCaption({ mode, picture }: Scene): Caption {
     const detail = "The reducer takes the writes in call order, whichever finished first.";
     return { lead: "One answer.", detail };
   }
-  if (lostCalls.length > 0) {
+  if (losers) {
     const detail = `Call ${winner} stored last. It never saw the work of ${losers}, and overwrote it.`;
     return { lead: "Lost update.", detail };
+  }
+  if (lanes.some((lane) => lane.overwritten)) {
+    const detail = `Call ${winner} stored last, and its value happens to be the fold's answer.`;
+    return { lead: "Right this time.", detail };
   }
   return { lead: "No race.", detail: "It takes two writers to lose an update." };
 }

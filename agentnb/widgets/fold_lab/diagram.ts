@@ -73,6 +73,7 @@ function callCell(scene: Scene, lane: Lane, act: Act): HTMLElement {
 
 /** What a call does with its write. */
 function barText(mode: Mode, lane: Lane): Content {
+  if (lane.error && mode === "shared") return span("", "✕ raises");
   if (!lane.write) return span("", lane.failed ? "✕ fails" : "no write");
   if (mode === "shared") return [span("anb-fold-verb", "stores"), valueText(lane.after)];
   return [span("anb-fold-verb", "returns"), valueText(lane.write)];
@@ -87,7 +88,7 @@ function barCell(scene: Scene, lane: Lane): HTMLElement {
     hasStarted && barText(scene.mode, lane),
     span("anb-fold-rank", RANKS[scene.order.indexOf(lane.call)]),
   );
-  const storesAtOnce = scene.mode === "shared" && lane.write !== "";
+  const storesAtOnce = scene.mode === "shared" && lane.after !== "";
   return html(
     "div",
     { class: "anb-fold-track", style: `--finish: ${finishOf(scene, lane)}` },
@@ -100,12 +101,15 @@ function barCell(scene: Scene, lane: Lane): HTMLElement {
 /** The right cell of a lane: what became of the call's write. */
 function resultCell(scene: Scene, lane: Lane): HTMLElement {
   if (!hasReached(scene, "fold")) return div("anb-fold-sum");
+  if (lane.error) return div("anb-fold-sum", chip("error", "the reducer raises", lane.error));
   if (!lane.write) return div("anb-fold-sum anb-muted", "nothing written");
+  if (!lane.after) return div("anb-fold-sum anb-muted", "not folded");
   return div(
     "anb-fold-sum",
     lane.formula && [valueText(lane.formula, "anb-muted"), span("anb-muted", "→")],
     valueAfter(lane),
     lane.lost && chip("error", scene.mode === "shared" ? "lost" : "overwritten"),
+    lane.overwritten && !lane.lost && chip("", "overwritten"),
   );
 }
 
@@ -115,7 +119,7 @@ function valuesOverTime(scene: Scene): Content {
   if (scene.mode === "fold")
     return span("anb-fold-frozen anb-muted", "frozen at ", valueText(start));
   if (!hasReached(scene, "map")) return null;
-  const writers = lanes.filter((lane) => lane.write);
+  const writers = lanes.filter((lane) => lane.after);
   return writers.map((lane) => {
     const style = `--finish: ${finishOf(scene, lane)}; --calls: ${lanes.length}`;
     return html("span", { class: "anb-fold-store", style }, valueAfter(lane));
@@ -130,7 +134,7 @@ function stateRow(scene: Scene): Content {
     return html("div", { class: "anb-fold-state", "data-tone": tone }, content);
   }
 
-  const resultTone = lanes.some((lane) => lane.lost) ? "error" : "ok";
+  const resultTone = lanes.some((lane) => lane.lost || lane.error) ? "error" : "ok";
   return [
     div("anb-fold-start", stateBox(start)),
     div("anb-fold-track anb-fold-life", valuesOverTime(scene)),

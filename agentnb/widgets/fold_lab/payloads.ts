@@ -26,11 +26,6 @@ export interface Scene extends Controls {
   picture: Picture;
 }
 
-/** Sent in place of a `Scene` when the reducer raises. */
-export interface FailedScene extends Controls {
-  error: string;
-}
-
 /** What happens to the chosen slot. Every value is already text. */
 export interface Picture {
   start: string;
@@ -52,9 +47,14 @@ export interface Lane {
   write: string;
   /** How the reducer combines that with the value before, such as "50 + 300". */
   formula: string;
+  /** The slot's value after its write, or "" if that never landed. */
   after: string;
   /** Does another call's write replace this one? */
+  overwritten: boolean;
+  /** Does that make a difference? Under max, it may not. */
   lost: boolean;
+  /** What a reducer raised on its writes, or "". */
+  error: string;
 }
 
 /** One outcome, and the completion orders that give it. */
@@ -62,11 +62,13 @@ export interface Cell {
   value: string;
   /** Equal values share a number, and the fold's is 0. */
   answer: number;
+  /** Did a reducer raise on the way? */
+  raised: boolean;
   orders: string[];
 }
 
 export type FoldLabRequests = {
-  scene(): Scene | FailedScene;
+  scene(): Scene;
   set(setting: keyof Settings, value: string): null;
   /** Make a call finish sooner (-1) or later (1). */
   move(call: string, by: number): null;

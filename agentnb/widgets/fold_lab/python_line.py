@@ -10,12 +10,16 @@ _MAX_LITERAL_LENGTH = 200
 
 
 def counted_writes(lesson: Lesson, mode: str, order: str) -> list[State]:
-    """Return the writes to give `fold`. Sharing the state amounts to dropping the lost ones."""
+    """Return the writes to give `fold`. Sharing the state amounts to dropping what did not last."""
+    if mode == "fold":
+        return [writes for call, writes in lesson.writes.items() if call not in lesson.failing]
     counted: list[State] = []
     for landing in sorted(lesson.landings(mode, order), key=lambda landing: landing.call):
-        dropped = landing.lost if mode == "shared" else ()
-        writes = lesson.writes[landing.call]
-        counted.append({name: value for name, value in writes.items() if name not in dropped})
+        if landing.error is None:
+            writes = lesson.writes[landing.call].items()
+            counted.append(
+                {name: value for name, value in writes if name not in landing.overwritten}
+            )
     return counted
 
 

@@ -26,24 +26,22 @@ def picture_forms(picture: Picture, slot: str, mode: str, order: str) -> StaticF
     return StaticForms("\n".join(lines), html)
 
 
-def error_forms(error: str) -> StaticForms:
-    """Return what is shown in place of a picture when the reducer raises."""
-    html = section(f"<b>Fold lab.</b> {prose(error)}", "")
-    return StaticForms(f"Fold lab. {words.line(error)}", html)
-
-
 def _effect(lane: LabLane) -> str:
+    if lane.error:
+        return f"the reducer raises {lane.error}"
     if not lane.write:
         return "fails, and writes nothing" if lane.failed else "no write"
+    if not lane.after:
+        return f"{lane.write} is not folded"
     effect = f"{lane.formula} → {lane.after}" if lane.formula else lane.after
-    return f"{effect} (overwritten)" if lane.lost else effect
+    return f"{effect} (overwritten)" if lane.overwritten else effect
 
 
 def _tally(cells: list[Cell]) -> str:
     """Return such as "350 in 2 orders; 80 in 4 orders"."""
     order_counts: dict[tuple[int, str], int] = {}
     for cell in cells:
-        outcome = (cell.answer, cell.value)
+        outcome = (cell.answer, f"{cell.value} (a reducer raised)" if cell.raised else cell.value)
         order_counts[outcome] = order_counts.get(outcome, 0) + len(cell.orders)
     return "; ".join(
         f"{value} in {words.count(count, 'order')}" for (_, value), count in order_counts.items()

@@ -5,16 +5,19 @@ import { plural } from "../shared/format.ts";
 import { labButton, MODE_TITLES, MODES, valueText } from "./elements.ts";
 import type { Act, Cell, Mode, Scene } from "./payloads.ts";
 
-/** The fold's answer is the right one. */
-function isRight(cell: Cell): boolean {
-  return cell.answer === 0;
+/** The fold's answer is the right one. If the fold raises, no answer is right or wrong. */
+function toneOf(scene: Scene, cells: Cell[]): "ok" | "error" | "unjudged" {
+  if (cells.some((cell) => cell.raised)) return "error";
+  if (scene.picture.strip.fold[0].raised) return "unjudged";
+  return cells.every((cell) => cell.answer === 0) ? "ok" : "error";
 }
 
 function cellButtons(scene: Scene, mode: Mode, act: Act): HTMLElement[] {
   const cells = scene.picture.strip[mode];
   const highestAnswer = Math.max(1, ...cells.map((cell) => cell.answer));
   return cells.map((cell) => {
-    const { value, answer, orders } = cell;
+    const { answer, orders } = cell;
+    const value = cell.raised ? `✕ ${cell.value}` : cell.value;
     const label = [valueText(value), orders.length > 1 && span("anb-muted", `×${orders.length}`)];
     const jumpToCase = () => {
       act("set", "mode", mode);
@@ -23,7 +26,7 @@ function cellButtons(scene: Scene, mode: Mode, act: Act): HTMLElement[] {
     };
     return labButton(`${mode}-${orders[0]}`, label, jumpToCase, {
       style: `flex-grow: ${orders.length}; --shade: ${answer / highestAnswer}`,
-      "data-tone": isRight(cell) ? "ok" : "error",
+      "data-tone": toneOf(scene, [cell]),
       "aria-label": `${MODE_TITLES[mode]}, order ${orders[0]}: ${value}`,
       "aria-pressed": String(mode === scene.mode && orders.includes(scene.order)),
     });
@@ -31,20 +34,20 @@ function cellButtons(scene: Scene, mode: Mode, act: Act): HTMLElement[] {
 }
 
 /** How many different answers a mode gives. */
-function answerCount(cells: Cell[]): HTMLElement {
+function answerCount(scene: Scene, cells: Cell[]): HTMLElement {
   const count = new Set(cells.map((cell) => cell.answer)).size;
-  const areAllRight = cells.every(isRight);
+  const tone = toneOf(scene, cells);
   // Equal writes, as to a counter, are lost alike in every order: one answer, but a wrong one.
-  const noun = !areAllRight && count === 1 ? "wrong answer" : "answer";
-  const tone = areAllRight ? "ok" : "error";
-  return html("span", { class: "anb-fold-answers", "data-tone": tone }, plural(count, noun));
+  const noun = tone === "error" && count === 1 ? "wrong answer" : "answer";
+  const text = cells.every((cell) => cell.raised) ? "raises" : plural(count, noun);
+  return html("span", { class: "anb-fold-answers", "data-tone": tone }, text);
 }
 
 function modeRow(scene: Scene, mode: Mode, act: Act): Content {
   return [
     span(mode === scene.mode ? "anb-title" : "", MODE_TITLES[mode]),
     div("anb-fold-cells", cellButtons(scene, mode, act)),
-    answerCount(scene.picture.strip[mode]),
+    answerCount(scene, scene.picture.strip[mode]),
   ];
 }
 

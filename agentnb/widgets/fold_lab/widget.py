@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from agentnb.analysis.orders import MODES, Lesson, State, Writers, copy_of
-from agentnb.records.error_text import error_text
 from agentnb.records.values.frozen import EMPTY
 from agentnb.state.slots import Slot, Slots
 from agentnb.widgets.fold_lab.picture import Picture, picture_of
 from agentnb.widgets.fold_lab.python_line import counted_writes
 from agentnb.widgets.fold_lab.reducers import REDUCERS, ReduceFunction
-from agentnb.widgets.fold_lab.static_forms import error_forms, picture_forms
+from agentnb.widgets.fold_lab.static_forms import picture_forms
 from agentnb.widgets.shared.markup import StaticForms
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.shared.widget import Requests, RequestWidget
@@ -114,9 +113,12 @@ class FoldLab(RequestWidget):
 
     @property
     def result(self) -> State:
-        """The state after the batch, under these settings."""
-        state, _ = self._lesson().outcome(self.mode, self.order)
-        return copy_of(state, self.slots)
+        """The state after the batch, under these settings. It raises if the fold does."""
+        lesson = self._lesson()
+        for landing in lesson.landings(self.mode, self.order):
+            if landing.error is not None and self.mode == "fold":
+                raise landing.error
+        return copy_of(lesson.outcome(self.mode, self.order).state, self.slots)
 
     def completion_orders(self) -> "pd.DataFrame":
         """Return the outcome of every order in each mode, with the chosen reducer and failures.
@@ -202,13 +204,10 @@ class FoldLab(RequestWidget):
         self.step = STEPS[min(max(index, 0), len(STEPS) - 1)]
 
     def _scene(self) -> Json:
-        """Return all that the view draws: the settings, and the picture or else an error."""
+        """Return all that the view draws: the settings and the picture."""
         controls = {name: getattr(self, name) for name in _SETTINGS}
         controls |= {"slots": self._written_slots, "reducers": list(self._reducer_options())}
-        try:
-            return controls | {"picture": self._picture()}
-        except Exception as error:  # a reducer that does not suit the values; the controls stay
-            return controls | {"error": error_text(error)}
+        return controls | {"picture": self._picture()}
 
     def _picture(self) -> Picture:
         return picture_of(self._lesson(), self.slot, self.mode, self.order)
@@ -217,7 +216,4 @@ class FoldLab(RequestWidget):
         return self._drawn_page(title, {"scene": self._scene()})
 
     def _static(self) -> StaticForms:
-        scene = self._scene()
-        if "error" in scene:
-            return error_forms(scene["error"])
-        return picture_forms(scene["picture"], self.slot, self.mode, self.order)
+        return picture_forms(self._picture(), self.slot, self.mode, self.order)

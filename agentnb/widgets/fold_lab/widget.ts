@@ -12,18 +12,13 @@ import {
 } from "../shared/kernel.ts";
 import { captionRow } from "./caption.ts";
 import { diagram } from "./diagram.ts";
-import type { Act, FailedScene, FoldLabRequests, Scene } from "./payloads.ts";
+import type { Act, FoldLabRequests, Scene } from "./payloads.ts";
 import { settingsRow } from "./settings.ts";
 import { strip } from "./strip.ts";
 
 const ARROW_STEPS: Partial<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1 };
 
-function drawScene(scene: Scene | FailedScene, act: Act): Content {
-  if ("error" in scene) {
-    const advice = "The reducer raised, so the state stays as it was. Choose another.";
-    const failure = div("anb-section", div("anb-error", scene.error), div("anb-muted", advice));
-    return [settingsRow(scene, act), failure];
-  }
+function drawScene(scene: Scene, act: Act): Content {
   return [
     settingsRow(scene, act),
     div("anb-section", diagram(scene, act), captionRow(scene, act)),

@@ -38,7 +38,9 @@ def test_a_student_finds_the_lost_update(notebook):
 
     view.get_by_label("Snapshot and fold, order CBA").click()
     expect(result).to_have_text("cost=470")
-    book.python("setattr(lab, 'reducer', 'none')")
+    book.python("[setattr(lab, *each) for each in [('reducer', 'max'), ('mode', 'shared')]]")
+    expect(caption).to_contain_text("Right this time")
+    book.python("[setattr(lab, *each) for each in [('reducer', 'none'), ('mode', 'fold')]]")
     expect(caption).to_contain_text("WriteConflict")
     expect(book.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
 
@@ -46,6 +48,10 @@ def test_a_student_finds_the_lost_update(notebook):
     expect(second.get_by_role("status")).to_contain_text("WriteConflict")
     expect(odd).to_contain_text(ODD)
     expect(odd.locator("img, mjx-container")).to_have_count(0)
+    book.python("setattr(odd, 'reducer', 'add')")
+    expect(odd.get_by_role("status")).to_contain_text("The reducer raised. On the write of A")
+    odd.get_by_label("A fails").click()
+    expect(odd.get_by_role("status")).to_contain_text("The reducer raised. On the write of B")
     for each in (odd, second):
         assert each.evaluate("view => view.clientWidth > 400")
         assert each.evaluate("view => view.scrollWidth <= view.clientWidth")
