@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from agentnb.api.internals import attached_config, branch_of, head_of
-from agentnb.api.progress import can_show_bar
 from agentnb.engine import threads
 from agentnb.engine.concurrency import for_each
 from agentnb.engine.interventions import message_number
@@ -66,11 +65,10 @@ class Judging:
 
     async def run(self, conversations: Sequence["Conversation"], concurrency: int) -> None:
         """Judge those that are not done. If any failed, raise the first failure at the end."""
-        from tqdm import tqdm  # slow to import
+        from agentnb.api.progress_bar import progress_bar  # tqdm is slow to import
 
         due = list(filter(self._is_due, conversations))
-        is_shown = bool(due) and can_show_bar()
-        with tqdm(total=len(due), desc=self._by, leave=False, disable=not is_shown) as bar:
+        with progress_bar(self._by, len(due), "conversation") as bar:
 
             async def judge_one(conversation: "Conversation") -> None:
                 if self._failures_in_a_row < MAX_FAILURES_IN_A_ROW:

@@ -32,11 +32,6 @@ def in_kernel() -> bool:
     return hasattr(shell, "kernel")
 
 
-def can_show_bar() -> bool:
-    """Would someone see a progress bar, in a notebook or a terminal?"""
-    return in_kernel() or sys.stderr.isatty()
-
-
 class Progress:
     """Watches one blocking call. Whoever waits for the call also calls `tick`."""
 

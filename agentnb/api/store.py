@@ -11,7 +11,6 @@ from agentnb.api.annotating import Judging
 from agentnb.api.bridge import block, interruptibly
 from agentnb.api.conversation import Conversation
 from agentnb.api.internals import branch_of, log_of
-from agentnb.api.progress import can_show_bar
 from agentnb.api.viewable import Viewable
 from agentnb.engine.config import Config
 from agentnb.records.checks import check_count, check_name, check_type
@@ -268,9 +267,12 @@ class Store(Viewable):
         source = Path(path).expanduser()
         importer = Importer(format, is_error)
         if source.is_dir():
-            from agentnb.transcripts.folders import read_folder  # its progress bar loads slowly
+            from agentnb.api.progress_bar import progress_bar  # tqdm is slow to import
+            from agentnb.transcripts.folders import files_in, read_folder
 
-            labelled = read_folder(importer, source, pattern, shows_progress=can_show_bar())
+            files = files_in(source, pattern)
+            with progress_bar(source.name, len(files), "file") as bar:
+                labelled = read_folder(importer, source, files, on_read=bar.update)
         elif pattern is not None:
             raise ValueError(f"pattern= chooses among a folder's files, and {source} is no folder.")
         else:

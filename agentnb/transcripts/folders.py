@@ -1,9 +1,7 @@
 """Importing each file of transcripts in a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-
-from tqdm import tqdm
 
 from agentnb.store.excerpt import Excerpt
 from agentnb.transcripts.errors import BrokenTranscript
@@ -13,27 +11,27 @@ _MOST_NAMED = 5  # of the files that are broken
 
 
 def read_folder(
-    importer: Importer, folder: Path, pattern: str | None, *, shows_progress: bool
+    importer: Importer, folder: Path, files: list[Path], on_read: Callable[[], object]
 ) -> list[tuple[str, Excerpt]]:
     """Read the transcripts in a folder's files, with labels made of their paths within it.
 
     If any file is broken, the error names it, so that no figure comes from a part of the runs.
     """
-    files = _files_in(folder, pattern)
     labelled = []
     faults = []
-    for file in tqdm(files, folder.name, unit="file", leave=False, disable=not shows_progress):
+    for file in files:
         name = file.relative_to(folder).as_posix()
         try:
             labelled += importer.read_file(file, name)
         except BrokenTranscript as error:
             faults.append(BrokenTranscript(error.why, name, *error.where[1:]).fault)
+        on_read()
     if faults:
         raise BrokenTranscript(_report(faults, len(files)), str(folder))
     return labelled
 
 
-def _files_in(folder: Path, pattern: str | None) -> list[Path]:
+def files_in(folder: Path, pattern: str | None) -> list[Path]:
     """Return the files to read, at any depth, by their paths, less hidden and empty ones."""
     matching = {path for inner in _folders(folder) for path in inner.glob(pattern or "*")}
     files = [

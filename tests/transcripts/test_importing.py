@@ -13,7 +13,6 @@ from scenes import outcomes
 
 from agentnb import Call, Store, Usage
 from agentnb.analysis import plot_timeline
-from agentnb.api import store as store_module
 from agentnb.api.internals import log_of
 from agentnb.transcripts.assembling import assemble
 from agentnb.transcripts.formats import NAMES
@@ -69,7 +68,7 @@ def test_a_folder_shows_progress_to_someone_who_can_see_it(tmp_path, monkeypatch
     write(tmp_path, {"a.json": CHAT, "b.json": CHAT})
     Store().import_file(tmp_path)
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr(store_module, "can_show_bar", lambda: True)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     Store().import_file(tmp_path)
     assert "0/2" in capsys.readouterr().err
 

@@ -7,10 +7,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tqdm.auto import tqdm
-
 from agentnb.api.internals import checkpoint_of, node_of
-from agentnb.api.progress import can_show_bar
+from agentnb.api.progress_bar import progress_bar
 from agentnb.api.run import Run
 from agentnb.engine.concurrency import for_each
 from agentnb.engine.writers import watched_turns
@@ -70,7 +68,7 @@ class Runner:
         self._max_cost = math.inf if max_cost is None else max_cost
         self._spent = samples.spent()
         self._workers = workers
-        self._bar = tqdm(disable=True)
+        self._bar = progress_bar("", 0, "sample")  # not drawn; `run` makes the real one
 
     @property
     def may_spend(self) -> bool:
@@ -95,8 +93,7 @@ class Runner:
 
     async def run(self, todo: Sequence[Todo], title: str, *, progress: bool) -> None:
         total = sum(len(one.arms) for one in todo)
-        is_shown = progress and total > 0 and can_show_bar()
-        self._bar = tqdm(total=total, desc=title, unit="sample", leave=False, disable=not is_shown)
+        self._bar = progress_bar(title, total, "sample", enabled=progress)
         with self._bar:
             self._on_cost(0.0)
             await for_each(todo, self._repeat, self._concurrency)
