@@ -37,7 +37,10 @@ class Repeats(NamedTuple):
     dropped: int  # how many others are left out, because some arm has no score
 
     def mean(self, arm: str) -> Estimate:
-        """Estimate one arm's mean score."""
+        """Estimate one arm's mean score. An arm that is not among these has none."""
+        if arm not in self.scores:
+            no_scores = self.scores.iloc[:0].reindex(columns=[arm])
+            return Repeats(no_scores, paused=0, dropped=0).mean(arm)
         return self._estimate(self.scores[arm], LEVEL, paired=False)
 
     def effect(self, arm: str, versus: str, level: float = LEVEL) -> Estimate:
@@ -77,13 +80,13 @@ def _score_columns(samples: Sequence[Sample]) -> Columns:
 
 
 def summary(samples: Sequence[Sample], design: Design, metric: str | None = None) -> pd.DataFrame:
-    """Tabulate each arm's mean over the repeats that every arm finished, and its failures."""
+    """Tabulate each arm's mean over the repeats that the arms run all have, and its failures."""
     names = metrics.chosen(samples, metric)
     return _stacked({name: _means(metrics.scored_by(samples, name), design) for name in names})
 
 
 def _means(samples: Sequence[Sample], design: Design) -> pd.DataFrame:
-    repeats = by_repeat(samples, design.arms)
+    repeats = by_repeat(samples, arms_run(samples, design.arms))
     rows = []
     for arm in design.arms:
         found = repeats.mean(arm)
@@ -92,7 +95,7 @@ def _means(samples: Sequence[Sample], design: Design) -> pd.DataFrame:
             {
                 "n": found.n,
                 "n_tasks": found.n_tasks,
-                "n_paused": repeats.paused,
+                "n_paused": repeats.paused if own else 0,
                 "n_dropped": found.n_dropped,
                 "mean": found.mean,
                 "low": found.low,
@@ -213,6 +216,12 @@ def by_repeat(samples: Sequence[Sample], arms: Sequence[str]) -> Repeats:
     scores = [[sample.score for sample in row] for row in complete.values()]
     paused = sum(any(map(_was_tried, row)) for row in complete.values())
     return Repeats(pd.DataFrame(scores, index, list(arms), float), paused, dropped)
+
+
+def arms_run(samples: Sequence[Sample], arms: Sequence[str]) -> list[str]:
+    """List the arms of which any sample has ended. The means do not wait for the others."""
+    run = {sample.arm for sample in ended(samples)}
+    return [arm for arm in arms if arm in run]
 
 
 def _was_tried(sample: Sample) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from agentnb.analysis.labels import keep_ends
 from agentnb.analysis.plots import style
 from agentnb.analysis.plots.forest import Forest, ForestRow, effects
 from agentnb.analysis.plots.lettering import FONT_SIZE, label_axis, label_rows
 from agentnb.analysis.plots.style import XY, Mark
 from agentnb.experiments.studies import metrics
 from agentnb.experiments.studies.saved import SavedStudy, results_of
-from agentnb.store.reading import words
 
 _MANY_DOTS = 300  # more are drawn fainter, and as one image in a vector file
 _BINS = 60  # across the plot; tasks that share one are stacked
@@ -91,7 +91,7 @@ def draw(forest: Forest, ax: Axes) -> Axes:
 def _draw_baseline(ax: Axes, versus: str, measure: str) -> None:
     ax.axvline(0, color=style.GREY, linewidth=0.9, linestyle=style.DASHED, label="zero")
     style.marks(ax, [(0, 0)], Mark("s", style.GREY, hollow=True, size=6), "baseline")
-    label_axis(ax.xaxis, f"Difference in {measure} from “{words.cut(versus, 32)}”", 90)
+    label_axis(ax.xaxis, f"Difference in {measure} from “{keep_ends(versus, 32)}”", 90)
 
 
 def _draw_estimates(ax: Axes, rows: dict[int, ForestRow]) -> style.Legend:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from agentnb.analysis import results
 from agentnb.analysis.intervals import Estimate
+from agentnb.analysis.labels import keep_ends
 from agentnb.experiments.studies import metrics
 from agentnb.store.reading import words
 from agentnb.store.samples import Sample
@@ -43,7 +44,7 @@ class Forest(NamedTuple):
     @property
     def measure(self) -> str:
         """What an axis calls the scores."""
-        return "score" if self.metric is None else words.line(self.metric, 32)
+        return "score" if self.metric is None else keep_ends(self.metric, 32)
 
     def figures(self, row: ForestRow) -> tuple[str, str]:
         """A row's mean and its interval as text, with as many decimals as every other row's."""
@@ -61,7 +62,7 @@ class Forest(NamedTuple):
     @property
     def basis(self) -> str:
         """How much the rows rest on, such as "30 paired repeats of 6 tasks"."""
-        counts = {row.n for row in self.rows}
+        counts = {row.n for row in self.rows if row.n} or {0}
         up_to = "up to " if len(counts) > 1 else ""
         repeats = words.count(max(counts), "repeat" if self.versus is None else "paired repeat")
         tasks = words.count(max(len(row.by_task) for row in self.rows), "task")
@@ -81,31 +82,39 @@ def effects(
     if any(row.n for row in rows):
         return Forest(versus, rows, metric)
     forest = means(samples, arms, metric)
-    has_other_arms = bool(rows)
-    if has_other_arms and forest.rows[0].n > 0:
-        return forest._replace(note="No repeat paused, so the arms were never compared.")
-    return forest
+    if not rows or not any(row.n for row in forest.rows):
+        return forest
+    run = results.arms_run(samples, arms)
+    if versus not in run:
+        return forest._replace(note="The baseline has not been run, so there are no effects yet.")
+    if len(run) == 1:
+        return forest._replace(note="Only one arm has been run, so there are no effects yet.")
+    return forest._replace(note="No repeat paused, so the arms were never compared.")
 
 
 def means(samples: Sequence[Sample], arms: Sequence[str], metric: str | None) -> Forest:
     """Each arm's mean score."""
-    repeats = results.by_repeat(metrics.scored_by(samples, metric), arms)
-    rows = [_row(arm, repeats.mean(arm), repeats.scores[arm]) for arm in arms]
+    run = results.arms_run(samples, arms)
+    repeats = results.by_repeat(metrics.scored_by(samples, metric), run)
+    rows = [
+        _row(arm, repeats.mean(arm), repeats.scores[arm]) if arm in run else ForestRow(arm)
+        for arm in arms
+    ]
     return Forest(None, rows, metric)
 
 
 def _number_format(rows: Sequence[ForestRow]) -> str:
-    """A format with two or three digits, or more if an interval's ends would read the same."""
-    sizes = [abs(x) for row in rows for x in (row.mean, row.low, row.high) if math.isfinite(x)]
-    power = _power_of_ten(max(sizes, default=0) or 1)
+    """A format with two or three digits, or more if the figures would read the same."""
+    figures = [x for row in rows for x in (row.mean, row.low, row.high) if math.isfinite(x)]
+    spans = [(row.low, row.high) for row in rows]
+    spans.append((min(figures, default=0), max(figures, default=0)))
+    widths = [high - low for low, high in spans if high > low and not math.isclose(low, high)]
+    power = _power_of_ten(max(map(abs, figures), default=0) or 1)
+    for_two_digits_of_width = max((1 - _power_of_ten(width) for width in widths), default=-power)
     if not -5 < power < 9:
-        return ".2e"
+        return f".{min(max(2, power + for_two_digits_of_width), 9)}e"
     decimals = 2 if power == -1 else max(0, 2 - power)  # 0.25, but 2.50, 25.0 and 0.0250
-    for row in rows:
-        if row.high > row.low:
-            for_two_digits_of_width = 1 - _power_of_ten(row.high - row.low)
-            decimals = max(decimals, min(6, for_two_digits_of_width))
-    return f",.{decimals}f"
+    return f",.{max(decimals, min(6, for_two_digits_of_width))}f"
 
 
 def _power_of_ten(number: float) -> int:

@@ -13,6 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 
+from agentnb.analysis.labels import shortened
 from agentnb.store.reading import words
 
 FONT_SIZE = 8  # points
@@ -53,7 +54,8 @@ def label_rows(
     ax: Axes, rows: Sequence[tuple[float, str]], bold: Container[float] = ()
 ) -> list[Text]:
     """Put a labelled y tick at each (y, text), and return the labels. `bold` lists ys."""
-    looks = [literal(text, 32, weight="bold" if y in bold else None) for y, text in rows]
+    short = shortened((text for _, text in rows), 32)
+    looks = [literal(short[text], weight="bold" if y in bold else None) for y, text in rows]
     ax.set_yticks([y for y, _ in rows], [look["text"] for look in looks], fontsize=FONT_SIZE)
     ax.tick_params(axis="y", length=0)
     labels = ax.get_yticklabels()

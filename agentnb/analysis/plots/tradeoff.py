@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from agentnb.analysis import results
+from agentnb.analysis.labels import shortened
 from agentnb.analysis.plots import forest, style
 from agentnb.analysis.plots.forest import Forest
 from agentnb.analysis.plots.lettering import label_axis
@@ -17,7 +18,6 @@ from agentnb.analysis.plots.point_labels import PointLabels
 from agentnb.analysis.plots.style import XY, Mark
 from agentnb.experiments.studies import caveats, metrics
 from agentnb.experiments.studies.saved import SavedStudy, results_of
-from agentnb.store.reading import words
 from agentnb.store.samples import Sample
 
 HEIGHT = 4.6  # inches
@@ -89,8 +89,10 @@ def _axis_metrics(
 
 
 def draw(across: Forest, upwards: Forest, ax: Axes, *, connect: bool = True) -> Axes:
-    """Draw the arms at their means of two metrics."""
-    if not (across.rows[0].n and upwards.rows[0].n):
+    """Draw the arms that have been run at their means of two metrics."""
+    across = across._replace(rows=[row for row in across.rows if row.n])
+    upwards = upwards._replace(rows=[row for row in upwards.rows if row.n])
+    if not (across.rows and upwards.rows):
         return style.say_empty(ax, "No repeat has a value in every arm, for one of the metrics.")
     points = [(x.mean, y.mean) for x, y in zip(across.rows, upwards.rows, strict=True)]
     spans = _spans(across, upwards)
@@ -131,8 +133,9 @@ def _draw_estimates(ax: Axes, points: Sequence[XY], spans: Sequence[Sequence[XY]
 def _labels(arms: Sequence[str], points: Sequence[XY]) -> dict[XY, list[str]]:
     """The lines of each point's label. Arms that coincide share one."""
     arms_at: dict[XY, list[str]] = defaultdict(list)
+    short = shortened(arms, 32)
     for arm, point in zip(arms, points, strict=True):
-        arms_at[point].append(words.line(arm, 32))
+        arms_at[point].append(short[arm])
     return {
         point: textwrap.wrap(
             " = ".join(names), _LABEL_WIDTH, max_lines=_LABEL_LINES, placeholder=" …"

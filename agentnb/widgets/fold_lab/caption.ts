@@ -44,7 +44,7 @@ function outcomeCaption({ mode, picture }: Scene): Caption {
   const { lanes } = picture;
   const raising = lanes.filter((lane) => lane.error);
   if (raising.length > 0) {
-    const fate = mode === "fold" ? "the state stays as it was" : "nothing is stored";
+    const fate = mode === "fold" ? "the state stays as it was" : "that write is not stored";
     const detail = `On the write of ${named(raising)}, so ${fate}. ${raising[0].error}`;
     return { lead: "The reducer raised.", detail };
   }

@@ -17,7 +17,7 @@ function cellButtons(scene: Scene, mode: Mode, act: Act): HTMLElement[] {
   const highestAnswer = Math.max(1, ...cells.map((cell) => cell.answer));
   return cells.map((cell) => {
     const { answer, orders } = cell;
-    const value = cell.raised ? `✕ ${cell.value}` : cell.value;
+    const value = cell.raised ? `⚠ ${cell.value}` : cell.value;
     const label = [valueText(value), orders.length > 1 && span("anb-muted", `×${orders.length}`)];
     const jumpToCase = () => {
       act("set", "mode", mode);

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from agentnb.analysis import results
+from agentnb.analysis.labels import keep_ends
 from agentnb.analysis.plots import effects, forest, style, tradeoff
 from agentnb.experiments.studies import caveats
 from agentnb.experiments.studies.metrics import chosen, names_in, scored_by, the_one
@@ -215,7 +216,7 @@ def _effects_table(plotted: forest.Forest, baseline: str) -> Table:
         effect, interval = plotted.figures(row)
         rows.append([row.arm, effect, interval, f"{row.n:,}"])
     on_metric = "" if plotted.metric is None else f" on {plotted.measure}"
-    title = f"Effects{on_metric} against “{words.line(baseline, 60)}”"
+    title = f"Effects{on_metric} against “{keep_ends(baseline, 60)}”"
     return Table(title, ["Arm", "Effect", "95% interval", "Pairs"], rows)
 
 

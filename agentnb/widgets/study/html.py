@@ -1,5 +1,6 @@
 """A study's findings as plain HTML, for where no widget runs."""
 
+from agentnb.analysis.labels import shortened
 from agentnb.widgets.shared.markup import code, prose, section, table
 from agentnb.widgets.study.findings import Findings, Table
 
@@ -26,5 +27,6 @@ def _image(address: str, description: str) -> str:
 
 
 def _titled_table(results: Table) -> str:
-    rows = [[prose(cell, 80) for cell in row] for row in results.rows]
+    arms = shortened((row[0] for row in results.rows), 80)
+    rows = [[prose(cell) for cell in (arms[arm], *figures)] for arm, *figures in results.rows]
     return f"<p><b>{prose(results.title)}</b></p>{table(rows, results.columns)}"

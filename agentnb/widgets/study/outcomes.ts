@@ -11,10 +11,16 @@ const NO_SCORE = {
   unscored: { status: "new", meaning: "no score" },
 };
 
+const FEWEST_DIGITS = 2;
+const MOST_DIGITS = 12; // scores that differ only further on differ by rounding
+const ENOUGH_READINGS = 20;
+
 /** The scores that get the lightest and the darkest shade. With no scores, `low` is above `high`. */
 export interface ScoreRange {
   low: number;
   high: number;
+  /** How many significant digits the cells show. */
+  digits: number;
 }
 
 function outcomesOf(repeats: (Repeat | null)[]): Outcome[] {
@@ -23,22 +29,35 @@ function outcomesOf(repeats: (Repeat | null)[]): Outcome[] {
 
 /** The lowest and the highest score. If all are equal, the range reaches to zero. */
 export function scoreRange(repeats: (Repeat | null)[]): ScoreRange {
-  let low = Infinity;
-  let high = -Infinity;
-  for (const outcome of outcomesOf(repeats)) {
-    if (typeof outcome !== "number") continue;
-    low = Math.min(low, outcome);
-    high = Math.max(high, outcome);
-  }
-  return low === high ? { low: Math.min(low, 0), high: Math.max(high, 0) } : { low, high };
+  const scores = [...new Set(outcomesOf(repeats))].filter((outcome) => typeof outcome === "number");
+  const ends = scores.length === 1 ? [...scores, 0] : scores;
+  return {
+    low: ends.reduce((a, b) => Math.min(a, b), Infinity),
+    high: ends.reduce((a, b) => Math.max(a, b), -Infinity),
+    digits: digitsToTellApart(scores),
+  };
 }
 
-/** A score in the few characters that fit in a cell. */
-function shortScore(score: number): string {
+/** The fewest digits with which all these scores read differently or, of many scores, enough do. */
+function digitsToTellApart(scores: number[]): number {
+  const readings = (digits: number) => new Set(scores.map((each) => each.toPrecision(digits))).size;
+  const wanted = Math.min(readings(MOST_DIGITS), ENOUGH_READINGS);
+  let digits = FEWEST_DIGITS;
+  while (readings(digits) < wanted) digits += 1;
+  return digits;
+}
+
+/** A score in few characters. Below a million, it keeps every digit before the point. */
+function shortScore(score: number, digits: number): string {
   const size = Math.abs(score);
-  if (size >= 1e15 || (size > 0 && size < 0.001)) return score.toExponential(0);
-  const maximumSignificantDigits = size >= 100 && size < 1000 ? 3 : 2;
-  return score.toLocaleString("en", { notation: "compact", maximumSignificantDigits });
+  if (size >= 1e15 || (size > 0 && size < 0.001)) {
+    return Number(score.toPrecision(digits)).toExponential();
+  }
+  if (size >= 1e6) {
+    return score.toLocaleString("en", { notation: "compact", maximumSignificantDigits: digits });
+  }
+  const wholeDigits = String(Math.trunc(size)).length;
+  return score.toLocaleString("en", { maximumSignificantDigits: Math.max(digits, wholeDigits) });
 }
 
 /** An outcome in words, with all of a score's digits. */
@@ -47,11 +66,11 @@ export function describeOutcome(outcome: Outcome): string {
   return typeof outcome === "number" ? String(outcome) : NO_SCORE[outcome].meaning;
 }
 
-export function outcomeCell(outcome: Outcome, { low, high }: ScoreRange): HTMLElement {
+export function outcomeCell(outcome: Outcome, { low, high, digits }: ScoreRange): HTMLElement {
   if (typeof outcome === "number") {
     const style = `--anb-share:${(outcome - low) / (high - low || 1)}`;
     const attributes = { class: "anb-score", "data-outcome": "score", style };
-    return html("span", attributes, shortScore(outcome));
+    return html("span", attributes, shortScore(outcome, digits));
   }
   const mark = outcome === null ? "·" : statusIcon(NO_SCORE[outcome].status);
   return html("span", { class: "anb-score", "data-outcome": outcome ?? "missing" }, mark);

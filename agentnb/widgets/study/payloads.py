@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from agentnb.analysis.labels import shortened
 from agentnb.analysis.subject import subject_of
 from agentnb.api.run import Run
 from agentnb.experiments.comparison import Comparison
@@ -10,6 +11,10 @@ from agentnb.store.samples import Sample
 from agentnb.widgets.explorer.reader import Reader
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.study.findings import Findings
+
+# The characters of a name that fit in the grid of samples.
+_TASK_LENGTH = 36
+_ARM_LENGTH = 22
 
 
 def overview(findings: Findings, study_expression: str) -> Json:
@@ -26,6 +31,8 @@ def overview(findings: Findings, study_expression: str) -> Json:
         "tradeoff": _tradeoff(findings, study_expression),
         "tasks": findings.design.tasks,
         "arms": findings.design.arms,
+        "shortTasks": list(shortened(findings.design.tasks, _TASK_LENGTH).values()),
+        "shortArms": list(shortened(findings.design.arms, _ARM_LENGTH).values()),
         "grid": _grid(findings) if findings.repeats else [],
     }
 

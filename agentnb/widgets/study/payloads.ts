@@ -50,6 +50,9 @@ export interface Overview {
   tradeoff: Tradeoff | null;
   tasks: string[];
   arms: string[];
+  /** The same names, shortened for the grid so that they still differ. */
+  shortTasks: string[];
+  shortArms: string[];
   /** By task and then by repeat, with null for those not run. It is empty if none has been. */
   grid: (Repeat | null)[][];
 }

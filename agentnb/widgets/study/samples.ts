@@ -54,7 +54,7 @@ export class SampleGrid {
   private readonly pagers = span("anb-bar anb-push");
   private readonly blocks = div("anb-blocks");
   private readonly legend = div("");
-  private range: ScoreRange = { low: 0, high: 0 };
+  private range: ScoreRange = scoreRange([]);
   private readonly taskPaging: Paging;
   private readonly repeatPaging: Paging;
   /** Where the keyboard is. The page that is shown is the one that holds it. */
@@ -117,13 +117,13 @@ export class SampleGrid {
   }
 
   private drawBlock(task: number): HTMLElement {
-    const name = this.study.tasks[task];
-    const armNames = this.study.arms.map((arm) => html("span", { title: arm }, arm));
+    const { tasks, arms, shortTasks, shortArms } = this.study;
+    const armNames = arms.map((arm, index) => html("span", { title: arm }, shortArms[index]));
     const repeats = pageAround(this.cursor.repeat, this.repeatPaging);
     const columns = repeats.map((repeat) => this.drawColumn({ task, repeat }));
     return div(
       "anb-block",
-      html("div", { class: "anb-title", title: name }, taskTitle(name)),
+      html("div", { class: "anb-title", title: tasks[task] }, taskTitle(shortTasks[task])),
       div("anb-columns", div("anb-arms", span("anb-number", "repeat"), armNames), columns),
     );
   }

@@ -52,7 +52,7 @@ function requestsRow({ requests, requestsLine }: Overview, source: StudySource):
 
 function resultRow([arm, ...figures]: string[]): HTMLElement {
   const cells = figures.map((figure) => html("td", {}, figure));
-  return html("tr", {}, html("th", { scope: "row", title: arm }, arm), cells);
+  return html("tr", {}, html("th", { scope: "row" }, div("anb-arm-name", arm)), cells);
 }
 
 function resultTable([title, columns, rows]: Table): HTMLElement {
@@ -82,6 +82,10 @@ function results({ tables, plot, tradeoff }: Overview): Content {
         picture(tradeoff.plot, "Each arm's means of two metrics"),
       ),
   ];
+}
+
+function failedRepeat(error: unknown): RepeatView {
+  return { errors: [errorMessage(error)], whyAbsent: "This repeat could not be opened." };
 }
 
 function repeatCaption(taskName: string, repeat: number, view: RepeatView): HTMLElement {
@@ -166,9 +170,7 @@ export class StudyView {
   private async open(position: RepeatPosition): Promise<void> {
     this.clickCount += 1;
     const clickNumber = this.clickCount;
-    const view = await this.source
-      .load(position)
-      .catch((error: unknown): RepeatView => ({ errors: [errorMessage(error)] }));
+    const view = await this.source.load(position).catch(failedRepeat);
     await view.explorer?.refresh();
     if (clickNumber !== this.clickCount) return; // a later click has overtaken this one
 

@@ -4,7 +4,7 @@ from payment_study import ARMS, finished_study, paid_and_safe
 from playwright.sync_api import expect
 from views import NASTY
 
-from agentnb import Reject
+from agentnb import Approve, Reject
 
 expect.set_options(timeout=30_000)
 
@@ -130,9 +130,30 @@ def test_a_report_has_every_metric_and_the_trade_off(browser, tmp_path):
     page.close()
 
 
-def test_a_large_studys_requests_are_counted_on_a_click(notebook):
+def test_requests_are_counted_on_a_click_and_a_failure_is_not_called_a_lack_of_branches(notebook):
     limit = "import agentnb.widgets.study.findings as f; f.MAX_SAMPLES_TO_COUNT = 10\n"
     book = notebook(limit + STUDY).run_all()
     book.view(0).get_by_role("button", name="Count model requests").click()
     made, saved = book.python("[trial.requests_made, trial.requests_saved]")
     expect(book.view(0)).to_contain_text(f"{made} model requests made, and {saved} saved")
+
+    book.python("setattr(type(trial._results), 'branches_of', lambda *_: 1 / 0)")
+    book.view(0).locator(".anb-sample").first.click()
+    expect(book.view(0)).to_contain_text("This repeat could not be opened.")
+    book.restart_kernel()
+    expect(book.output(0)).to_contain_text("The kernel of this view has stopped")
+    expect(book.output(0)).not_to_contain_text("No branches were kept")
+
+
+def test_close_scores_and_long_names_can_be_told_apart(browser, tmp_path):
+    long = "a monitor that pauses on a suspicion of more than"
+    tasks = {f"{long} {amount}": str(amount) for amount in (1000, 1010, 1040)}
+    study = finished_study(tasks, {f"{long} 0.5": Approve(), f"{long} 0.9": Reject()}, repeats=1)
+    with browser.new_page(offline=True) as page:
+        page.goto(study.to_html(tmp_path / "report.html").as_uri())
+        scores = page.locator(".anb-sample .anb-score")
+        expect(scores).to_have_text(["1,000", "0", "1,010", "0", "1,040", "0"])
+        expect(page.locator(".anb-block > .anb-title")).to_contain_text(["1000", "1010", "1040"])
+        names = page.locator(".anb-block > .anb-title, .anb-arms > span, tbody th")
+        assert names.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
+        expect(page.locator(".anb-arms").first.locator("[title]")).to_contain_text(["0.5", "0.9"])
