@@ -31,7 +31,7 @@ def _distinct(texts: list[str], length: int) -> dict[str, str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for text in texts:
         alike[words.cut(text, length)].append(text)
-    short = {}
+    short: dict[str, str] = {}
     for cut, group in alike.items():
         if len(group) == 1 or length < _SHORTEST:
             short |= dict.fromkeys(group, cut)

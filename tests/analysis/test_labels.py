@@ -1,7 +1,6 @@
 """Labels and figures that are shortened can still be told apart."""
 
 import pytest
-from agentnb.analysis.labels import shortened
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -9,6 +8,7 @@ from payment_study import ARMS, finished_study, paid_and_safe
 
 from agentnb import Approve, Reject
 from agentnb.analysis import plot_effects, plot_tradeoff, results
+from agentnb.analysis.labels import shortened
 from agentnb.analysis.plots import forest, tradeoff
 from agentnb.experiments.studies.saved import results_of
 

@@ -1,5 +1,7 @@
 """The review queue under Voilà, which starts a kernel for each visit."""
 
+import re
+
 import nbformat
 import pytest
 from browser import voila
@@ -12,6 +14,7 @@ from agentnb.widgets import ReviewQueue, review_results
 pytest.importorskip("voila")
 
 ODD = "<img src=x onerror=alert(1)> $5 and $9"
+ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")  # Voilà's template links to other hosts
 NOTEBOOK = """
 import os
 from urllib.parse import parse_qsl
@@ -67,6 +70,7 @@ def test_a_participant_works_through_a_reload_and_sees_no_more_than_the_pauses(b
         socket.on("framereceived", lambda frame: received.append(frame))
 
     with voila(file) as address, browser.new_page() as page:
+        page.route(ELSEWHERE, lambda route: route.abort())
         page.add_init_script(CONTROLS)
         page.on("websocket", listen)
         received.append(page.goto(f"{address}/?participant=P07").text())
