@@ -33,8 +33,8 @@ agent.run("go").compare({f"arm {i}": Reject() if i % 2 else Approve() for i in r
 batch = Agent(Scripted([[call("work", i=i) for i in range(1000)], "done"]), [work]).run("go")
 '''
 CASES = [  # a name, the cell that shows the view, and the cell that shows the bare SVG
-    ("Store of 2,000 branches", "agent.store", "bare(2000)"),
-    ("The same, opened cold", "Store('tree.db')", "bare(2000)"),
+    ("`Explorer` of 2,000 branches", "Explorer(agent.store)", "bare(2000)"),
+    ("The same, opened cold", "Explorer(Store('tree.db'))", "bare(2000)"),
     ("Batch of 1,000 calls", "batch", "bare(1000)"),
 ]
 CELLS = [SETUP] + [cell for _, *cells in CASES for cell in cells]
@@ -79,7 +79,7 @@ def main(book):
         view = statistics.median(view_times[1:])
         bare = statistics.median(bare_times[1:])
         print(f"| {name} | {view:.0f} | {bare:.0f} | {view / bare:.1f} |")
-    time_cell(book, "agent.store", ".anb-live")
+    time_cell(book, "Explorer(agent.store)", ".anb-live")
     expand = milliseconds_to_paint(book, _EXPAND_ALL, ".anb-live")
     print(f'\n"Expand all" on the 2,000 branches then takes {expand:.0f} ms.')
 

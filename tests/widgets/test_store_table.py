@@ -253,3 +253,14 @@ def test_the_plain_forms_keep_text_as_text_and_say_what_is_listed(store):
     assert "<b>&lt;img</b>" in html
     assert "mine" in html
     assert "run 9" not in html
+
+
+def test_an_empty_store_and_a_conversation_with_no_turn_have_a_table(tmp_path):
+    agent = refunds()
+    table = StoreTable(agent.store, sort="calls")
+    assert (table.selected, on_screen(table), len(table.to_frame())) == (None, [], 0)
+    assert page_data(table.to_html(tmp_path / "empty.html"))["explorers"] == {}
+    agent.conversation("unused")
+    table._look_for_changes()
+    assert on_screen(table, "status") == ["new"]
+    assert len(page_data(table.to_html(tmp_path / "new.html"))["explorers"]) == 1

@@ -151,8 +151,8 @@ def _sort_key(value: Any) -> tuple[str, Any]:
 
 def _searched(row: Row) -> Iterable[tuple[str, int | None, str]]:
     """Yield each text that is searched, after its kind of place and its message's number."""
-    for number, text in row.said:
-        yield "sub-agent" if number is None else "message", number, text
+    for said in row.said:
+        yield "sub-agent" if said.number is None else "message", said.number, said.text
     yield "label", None, row.cells["label"]
     if row.stamp.group == "studies":  # only its id names the study and the task
         yield "id", None, row.cells["conversation"]

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
+
 from agentnb.records.values.named_values import read_frozen
 from agentnb.store.annotations import Annotation, annotations_of
 from agentnb.store.catalogue import Stamp
@@ -38,8 +40,8 @@ class Several(tuple[Any, ...]):
     __slots__ = ()
 
 
-class Said(NamedTuple):
-    """The text of one message."""
+class Said(msgspec.Struct, frozen=True, gc=False):
+    """The text of one message. A store has very many, so the garbage collector ignores them."""
 
     number: int | None  # None: it is a sub-agent's
     text: str
