@@ -156,7 +156,7 @@ def test_what_if_forks_at_a_reply_and_a_store_with_no_agent_says_why_it_is_read_
         assert book.python(f"len({line}.pause.calls)") == 3
 
     stored.get_by_role("gridcell", name="c", exact=True).click()
-    expect(node(stored, "c")).to_be_visible()
+    expect(stored.locator(".anb-table-opened > .anb-title")).to_have_text("c")
     expect(stored).to_contain_text("no agent is attached")
     expect(stored.locator(".anb-lane")).to_have_count(4)
     expect(stored.locator("input[name=amount]")).to_be_disabled()
