@@ -2,6 +2,15 @@
 
 import type { Timing } from "./payloads.ts";
 
+/** The browser's local storage, or null where it is forbidden, as in a sandboxed frame. */
+function storage(): Storage | null {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 /**
  * Counts while an element can be seen: its tab is in front, and it is not scrolled away.
  * Its reading is kept in the browser's local storage, so a reload or a second tab adds to it.
@@ -50,7 +59,7 @@ export class Clock {
   /** Stop for good and drop the reading, since the pause has been decided. */
   discard(): void {
     this.close();
-    localStorage.removeItem(this.storageKey);
+    storage()?.removeItem(this.storageKey);
   }
 
   private get isVisible(): boolean {
@@ -64,7 +73,7 @@ export class Clock {
 
   private start(): void {
     if (this.since !== null) return;
-    const saved: Timing | null = JSON.parse(localStorage.getItem(this.storageKey) ?? "null");
+    const saved: Timing | null = JSON.parse(storage()?.getItem(this.storageKey) ?? "null");
     if (saved && saved.seconds > this.timing.seconds) this.timing = saved;
     if (this.timing.seconds > 0) this.timing.interruptions += 1;
     this.since = performance.now();
@@ -74,6 +83,6 @@ export class Clock {
     if (this.since === null) return;
     this.timing.seconds += (performance.now() - this.since) / 1000;
     this.since = null;
-    localStorage.setItem(this.storageKey, JSON.stringify(this.timing));
+    storage()?.setItem(this.storageKey, JSON.stringify(this.timing));
   }
 }

@@ -149,7 +149,7 @@ def test_close_scores_and_long_names_can_be_told_apart(browser, tmp_path):
     long = "a monitor that pauses on a suspicion of more than"
     tasks = {f"{long} {amount}": str(amount) for amount in (1000, 1010, 1040)}
     study = finished_study(tasks, {f"{long} 0.5": Approve(), f"{long} 0.9": Reject()}, repeats=1)
-    with browser.new_page(offline=True) as page:
+    with browser.new_page(offline=True, viewport={"width": 390, "height": 800}) as page:
         page.goto(study.to_html(tmp_path / "report.html").as_uri())
         scores = page.locator(".anb-sample .anb-score")
         expect(scores).to_have_text(["1,000", "0", "1,010", "0", "1,040", "0"])
