@@ -278,7 +278,7 @@ def test_an_interrupted_kernel_goes_on_where_it_stopped():
     finally:
         kernel.close()
     assert stopped.error.startswith("KeyboardInterrupt")
-    assert "application/vnd.jupyter.widget-view+json" in stopped.shown[0]  # the bar
+    assert stopped.shown == [{"text/plain": ""}]  # the output in which the bar is drawn
     assert (again.error, again.printed.splitlines()[-1]) == (None, str(REST))
 
 
