@@ -41,7 +41,7 @@ def test_a_saved_notebook_is_small_and_reads_in_nbconvert_and_through_a_sanitise
     NotebookClient(notebook).execute()  # which also saves the widget's state
     live, still = notebook.cells[0].outputs
     assert WIDGET in live.data
-    assert len(json.dumps(notebook)) < 200_000
+    assert len(json.dumps(notebook)) < 300_000  # most of it is the view's bundle
     cleaned = nh3.clean(still.data["text/html"])
     assert (text in cleaned, "<table>" in cleaned, "display" in cleaned) == (True, True, False)
     assert text in HTMLExporter().from_notebook_node(notebook)[0]

@@ -114,7 +114,8 @@ def test_text_from_outside_stays_text(tmp_path):
     assert plot(study).get_yticklabels()[0].get_text() == r"$\broken$"
     assert study._repr_html_().count("<img") == 1
     report = study.to_html(tmp_path / "a.html").read_text("utf-8")
-    assert (report.count("<img"), report.count("</script>")) == (1, 2)
+    without_bundle = report.partition('<script type="module">')[0]
+    assert (without_bundle.count("<img"), report.count("</script>")) == (1, 2)
 
 
 def test_no_key_is_in_a_report(tmp_path):

@@ -25,6 +25,7 @@ from agentnb.widgets.preview.running import RunningPreviews, can_preview
 from agentnb.widgets.preview.summary import PreviewSummary
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.shared.widget import Requests
+from agentnb.widgets.timeline.annotating import Annotating
 from agentnb.widgets.tree.rows import TreeRow
 from agentnb.widgets.what_if.editor import Editor, Fork
 
@@ -69,20 +70,21 @@ class Actions:
         self._watcher = Watcher(reader.subject, on_change)
         self._clicks = ClickLog(reader, self._watcher, extra_names)
         self._previews = RunningPreviews()
+        self._annotating = Annotating(reader, on_change, extra_names)
 
     def initial_view(self, parts: Sequence[str]) -> InitialView:
         selected = self._reader.initial_selection()
         has_agent = selected is not None and self._subject.agent_of(selected.branch) is not None
         setup = self._reader.setup(parts) | {"readOnly": None if has_agent else NO_AGENT}
+        setup["annotates"] = True
         return InitialView(setup, self._reader.register(selected) if selected else "")
 
     def requests(self) -> Requests:
         """Return the handler of each of `ExplorerRequests` in payloads.ts."""
         return {
             "tree": self.tree,
-            "turns": self._reader.turns,
-            "call": self._reader.call,
-            "text": self._reader.text,
+            **self._reader.timeline_requests(),
+            **self._annotating.requests(),
             "group": self._reader.group,
             "compare": self._reader.compare,
             "originOfMany": self._reader.origin_of_many,

@@ -14,6 +14,7 @@ import type {
 } from "../panel/payloads.ts";
 import type { PreviewSummary } from "../preview/payloads.ts";
 import type { CallDetails, Turn } from "../shared/payloads.ts";
+import type { AnnotationRequests, Bounds, PartOfTurn, TurnOutline } from "../timeline/payloads.ts";
 import type { TreeRow } from "../tree/payloads.ts";
 import type {
   CheckedEditor,
@@ -33,6 +34,8 @@ export interface Setup {
   picked: string[];
   /** Why no button can act, if none can. */
   readOnly: string | null;
+  /** Does the timeline show annotations, and take new ones? */
+  annotates?: boolean;
   /** Is this a saved page? */
   saved?: boolean;
   /** What a store's table was searched for, and the number of the first message that has it. */
@@ -58,12 +61,14 @@ export interface InitialView {
 }
 
 /** A turn of the conversation itself, as opposed to a sub-agent's. */
-export interface ConversationTurn extends Turn {
+export interface ConversationTurn extends Turn, PartOfTurn {
   id: string;
   /** The fields of the record that it was imported from. */
   record: [name: string, value: string][];
   /** Null while the turn is running. */
   numbers: MessageNumbers | null;
+  /** Only if it was asked for with no bounds, as for a saved page. */
+  outline?: TurnOutline;
 }
 
 /** One click that forked or resumed, and how it went. */
@@ -79,8 +84,11 @@ export interface ClickRecord {
 /** The requests that change nothing. A saved page answers these too. */
 export type ReadRequests = {
   tree(): TreeRow[];
-  /** The last `count` turns up to a checkpoint, oldest first. */
-  turns(id: string, count: number): ConversationTurn[];
+  outline(id: string): TurnOutline[];
+  /** `count` turns of those up to a checkpoint, oldest first. */
+  turns(id: string, count: number, bounds: Bounds): ConversationTurn[];
+  /** The numbers of the messages that contain a text, in any case. */
+  find(id: string, text: string): number[];
   call(round: string, position: number): CallDetails;
   text(key: string): string;
   /** The ends of the branches that part at the nearest fork. */
@@ -99,7 +107,10 @@ export type ReadRequests = {
   clicks(): ClickRecord[];
 };
 
-export type ExplorerRequests = ReadRequests & {
+export type ExplorerRequests = ReadRequests & AnnotationRequests & ActingRequests;
+
+/** The requests of the buttons that fork, resume and stop. */
+type ActingRequests = {
   /** The clicks as a script that does them again. */
   script(): string;
   failedCalls(id: string): FailedBatch[];

@@ -9,11 +9,14 @@ from agentnb.analysis.tree import Point, tree
 from agentnb.experiments.distribution import distributions
 from agentnb.store.branch import Branch
 from agentnb.store.checkpoint import Checkpoint
+from agentnb.store.nodes import ROOT
 from agentnb.store.reading.turns import turn_at
 from agentnb.widgets.compare.forks import Forks
 from agentnb.widgets.compare.payloads import comparison
 from agentnb.widgets.distribution import rows as distribution_rows
 from agentnb.widgets.shared.payloads import Json, Payloads
+from agentnb.widgets.shared.widget import Requests
+from agentnb.widgets.timeline.outline import turn_outlines
 from agentnb.widgets.tree.rows import TreeRow, tree_row
 from agentnb.widgets.what_if.numbers import message_numbers
 
@@ -109,22 +112,47 @@ class Reader:
         self._forks = Forks(points, standing)
         return [tree_row(point) for point in points]
 
-    def turns(self, id: str, count: int) -> list[Json]:
-        """Return the last `count` turns up to a checkpoint, oldest first."""
+    def timeline_requests(self) -> Requests:
+        """Return the handler of each request that a timeline needs. None gives annotations."""
+        return {
+            "outline": self.outline,
+            "turns": self.turns,
+            "find": self.find,
+            "call": self.call,
+            "text": self.text,
+        }
+
+    def outline(self, id: str) -> list[Json]:
+        """Describe in brief every turn up to a checkpoint."""
+        return turn_outlines(ROOT, self.checkpoint(id).node)
+
+    def turns(self, id: str, count: int, bounds: Json | None = None) -> list[Json]:
+        """Return the last `count` turns up to a checkpoint, oldest first.
+
+        With `Bounds` of payloads.ts they end earlier. Without, each is whole and has its outline.
+        """
         last = self.checkpoint(id)
         if last.node.turn < 0:  # before the first turn
             return []
-        newest_first = []
-        for end in islice(chain([last], last.earlier_turns()), count):
-            layout = turn_at(end)
-            self.register(Checkpoint(last.branch, layout.before))
-            about = {
-                "id": self.register(end),
-                "record": summaries.record(end),
-                "numbers": message_numbers(end.branch, layout) if end.node.is_stop else None,
-            }
-            newest_first.append(self.payloads.turn(layout) | about)
-        return newest_first[::-1]
+        newest_first = chain([last], last.earlier_turns())
+        if bounds is None:
+            return [self._outlined(end) for end in islice(newest_first, count)][::-1]
+        skipped = last.node.turn - bounds["lastTurn"]
+        ends = list(islice(newest_first, skipped, skipped + count))[::-1]
+        return [
+            self._turn(
+                end,
+                first_round=bounds["firstRound"] if end is ends[0] else 0,
+                end_round=bounds["endRound"] if end is ends[-1] else None,
+            )
+            for end in ends
+        ]
+
+    def find(self, id: str, text: str) -> list[int]:
+        """Return the numbers of the messages up to a checkpoint that `store.search` would find."""
+        wanted = text.casefold()
+        history = self.checkpoint(id).node.history
+        return [number for number, each in enumerate(history) if wanted in each.text.casefold()]
 
     def call(self, round_key: str, position: int) -> Json:
         """Return the details of one call, of a round that has been sent."""
@@ -163,6 +191,27 @@ class Reader:
             distribution_rows.payload(found, ends, self.payloads)
             for found in distributions(self.checkpoint(id), ends)
         ]
+
+    def _outlined(self, end: Checkpoint) -> Json:
+        [outline] = turn_outlines(end.node.before_turn, end.node)
+        return self._turn(end) | {"outline": outline}
+
+    def _turn(self, end: Checkpoint, first_round: int = 0, end_round: int | None = None) -> Json:
+        """Describe a turn, with its rounds from `first_round` to just before `end_round`."""
+        layout = turn_at(end)
+        self.register(Checkpoint(end.branch, layout.before))
+        numbers = message_numbers(end.branch, layout) if end.node.is_stop else None
+        if numbers is not None:
+            numbers["rounds"] = numbers["rounds"][first_round:end_round]
+        goes_on = end_round is not None and end_round < len(layout.rounds)
+        layout.rounds = layout.rounds[first_round:end_round]
+        return self.payloads.turn(layout) | {
+            "id": self.register(end),
+            "record": summaries.record(end),
+            "numbers": numbers,
+            "firstRound": first_round,
+            "goesOn": goes_on,
+        }
 
     def _index_of(self, id: str) -> int | None:
         if not self._point_indexes:

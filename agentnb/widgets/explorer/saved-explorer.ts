@@ -2,6 +2,7 @@
 
 import type { Comparison } from "../compare/payloads.ts";
 import type { Ask } from "../shared/kernel.ts";
+import { find, turnsWithin } from "../timeline/saved.ts";
 import { ExplorerView } from "./explorer.ts";
 import {
   type ConversationTurn,
@@ -12,12 +13,14 @@ import {
 } from "./payloads.ts";
 
 /** Each turn is saved once, so the turns up to a checkpoint are gathered by walking back. */
-function turnsUpTo(saved: SavedResponses, id: string, count: number): ConversationTurn[] {
+function turnsUpTo(saved: SavedResponses, id: string): ConversationTurn[] {
   const [branch] = id.split(":");
   const turnAt = (node: string) => saved.turns[`${branch}:${node}`] ?? saved.turns[node];
-  const turns = [...turnAt(nodeOf(id))];
-  while (turns.length < count && turns[0]?.before) turns.unshift(...turnAt(turns[0].before));
-  return turns;
+  const newestFirst = [];
+  for (let [turn] = turnAt(nodeOf(id)); turn; [turn] = turn.before ? turnAt(turn.before) : []) {
+    newestFirst.push(turn);
+  }
+  return newestFirst.reverse();
 }
 
 /** The page of a comparison that has the branch at `position`. */
@@ -30,7 +33,9 @@ function pageOf(saved: SavedResponses, ids: string[], position: number): Compari
 export function savedExplorer(saved: SavedResponses): ExplorerView {
   const handlers: ReadRequests = {
     tree: () => saved.tree,
-    turns: (id, count) => turnsUpTo(saved, id, count),
+    outline: (id) => turnsUpTo(saved, id).flatMap((turn) => turn.outline ?? []),
+    turns: (id, count, bounds) => turnsWithin(turnsUpTo(saved, id), count, bounds),
+    find: (id, text) => find(saved, turnsUpTo(saved, id), text),
     call: (round, position) => saved.calls[round][position],
     text: (key) => saved.texts[key],
     group: (id) => saved.comparisons[saved.groups[id]]?.ids ?? [],

@@ -1,6 +1,8 @@
 """Turns and calls as the JSON that the views draw."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -213,7 +215,13 @@ class Payloads:
 
 
 def _in_full(value: Any) -> str:
-    return storable_text(value) if isinstance(value, str) else words.at_length(value)
+    """Show an argument: a text as it is, and a dict or a list as JSON, which the view folds."""
+    if isinstance(value, str):
+        return storable_text(value)
+    if isinstance(value, dict | list):
+        with suppress(TypeError, ValueError):  # it holds what JSON cannot
+            return storable_text(json.dumps(value, ensure_ascii=False, allow_nan=False))
+    return words.at_length(value)
 
 
 def _events(events: Sequence[StoredEvent]) -> list[tuple[str, bool]]:

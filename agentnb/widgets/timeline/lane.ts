@@ -1,16 +1,17 @@
 // A *lane* is the row of one call: its name and verdict, its bar, and how it ended.
 
-import type { Explorer } from "../explorer/part.ts";
 import { type Content, div, html, setContent, span } from "../shared/dom.ts";
 import { formatDuration } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
 import type { Lane, Round } from "../shared/payloads.ts";
-import type { WhatIf } from "../what_if/what-if.ts";
 import { callDetails } from "./details.ts";
 import { resultEditRows } from "./edits.ts";
+import type { MessageParts } from "./messages.ts";
+import type { Reading } from "./reading.ts";
+import { messageRows } from "./text-rows.ts";
 import { positionAt, type RoundAxis, timeBar, timelineRow, trackMark } from "./track.ts";
 
-/** Names a call in `Explorer.openCalls`. */
+/** Names a call in `Reading.openCalls`. */
 export function callKey(round: Round, position: number): string {
   return `${round.node}/${position}`;
 }
@@ -59,7 +60,7 @@ function laneTrack(round: Round, lane: Lane, axis: RoundAxis): Content {
 
 /** Make a row open and close its call's details. Gives the element that they go in. */
 function makeExpandable(
-  explorer: Explorer,
+  reading: Reading,
   row: HTMLElement,
   round: Round,
   position: number,
@@ -68,16 +69,16 @@ function makeExpandable(
   const key = callKey(round, position);
 
   async function drawDetails(): Promise<void> {
-    const isOpen = explorer.openCalls.has(key);
+    const isOpen = reading.openCalls.has(key);
     row.setAttribute("aria-expanded", String(isOpen));
-    const call = isOpen ? await explorer.ask("call", round.node, position) : null;
-    setContent(details, call && callDetails(explorer, round.lanes[position], call));
+    const call = isOpen ? await reading.ask("call", round.node, position) : null;
+    setContent(details, call && callDetails(reading, round.lanes[position], call));
   }
 
   function toggle(): void {
-    if (explorer.openCalls.has(key)) explorer.openCalls.delete(key);
-    else explorer.openCalls.add(key);
-    drawDetails().catch(explorer.showError);
+    if (reading.openCalls.has(key)) reading.openCalls.delete(key);
+    else reading.openCalls.add(key);
+    drawDetails().catch(reading.showError);
   }
 
   row.tabIndex = 0;
@@ -86,22 +87,22 @@ function makeExpandable(
   row.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target === row) toggle();
   });
-  drawDetails().catch(explorer.showError);
+  drawDetails().catch(reading.showError);
   return details;
 }
 
 export function laneRow(
-  explorer: Explorer | null,
+  reading: Reading | null,
   round: Round,
   position: number,
   axis: RoundAxis,
-  whatIf?: WhatIf,
+  message?: MessageParts,
 ): Content {
   const lane = round.lanes[position];
   const outcome = lane.outcome !== "ok" && chip(lane.outcome, lane.outcome);
   const note = [outcome, " ", formatDuration(lane.seconds)];
-  const label = [laneLabel(lane, position), whatIf?.button];
+  const label = [laneLabel(lane, position), message?.button];
   const row = timelineRow("anb-lane", label, laneTrack(round, lane, axis), note);
-  const details = explorer && makeExpandable(explorer, row, round, position);
-  return [row, attributionRows(lane), resultEditRows(explorer, lane), whatIf?.editor, details];
+  const details = reading && makeExpandable(reading, row, round, position);
+  return messageRows(message, row, attributionRows(lane), resultEditRows(reading, lane), details);
 }

@@ -1,16 +1,16 @@
 // One round of the timeline: the model request, a lane for each call, the barrier and the fold.
 
-import type { Explorer } from "../explorer/part.ts";
 import { linkButton } from "../shared/controls.ts";
 import { type Content, classes, div, html, setContent, span } from "../shared/dom.ts";
 import { formatDuration, formatTokens, plural } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
 import type { Round, Turn } from "../shared/payloads.ts";
-import type { RoundWhatIfs } from "../what_if/what-if.ts";
 import { originalRow } from "./edits.ts";
 import { laneRow } from "./lane.ts";
 import { longText } from "./long-text.ts";
-import { eventRow, foldRow, textRow, userRow } from "./text-rows.ts";
+import type { RoundMessages } from "./messages.ts";
+import type { Reading } from "./reading.ts";
+import { eventRow, foldRow, messageRows, textRow, userRow } from "./text-rows.ts";
 import { positionAt, type RoundAxis, timeBar, timelineRow, trackMark } from "./track.ts";
 import { wideBatch } from "./wide-batch.ts";
 
@@ -70,7 +70,7 @@ function waitRow(round: Round, axis: RoundAxis): Content {
 
 /** A sub-agent's rounds, on its parent's axis from the position `start`. */
 function subagentRounds(
-  explorer: Explorer | null,
+  reading: Reading | null,
   turn: Turn,
   parentAxis: RoundAxis,
   { start, isOpen }: { start: number; isOpen: boolean },
@@ -80,7 +80,7 @@ function subagentRounds(
 
   function open(): void {
     const axes = axesInSequence(turn.rounds, { start, scale: parentAxis.scale, depth });
-    const rounds = turn.rounds.map((round, index) => drawRound(explorer, round, axes[index]));
+    const rounds = turn.rounds.map((round, index) => drawRound(reading, round, axes[index]));
     setContent(element, rounds);
   }
 
@@ -90,25 +90,25 @@ function subagentRounds(
 }
 
 function batchRows(
-  explorer: Explorer | null,
+  reading: Reading | null,
   round: Round,
   axis: RoundAxis,
-  whatIfs?: RoundWhatIfs,
+  messages?: RoundMessages,
 ): Content {
   const { lanes } = round;
   const hasFewSubagents = lanes.filter((lane) => lane.child).length <= MAX_OPEN_SUBAGENTS;
 
   function drawCall(position: number): Content {
-    const row = laneRow(explorer, round, position, axis, whatIfs?.result(position));
+    const row = laneRow(reading, round, position, axis, messages?.result(position));
     const lane = lanes[position];
     const ownFold = lane.folds.length > 0 && div("anb-under-call", foldRow(lane.folds));
     if (!lane.child) return [row, ownFold];
     const start = positionAt(axis, lane.start);
     const isOpen = hasFewSubagents || lane.child.status !== "completed";
-    return [row, subagentRounds(explorer, lane.child, axis, { start, isOpen }), ownFold];
+    return [row, subagentRounds(reading, lane.child, axis, { start, isOpen }), ownFold];
   }
 
-  if (lanes.length > MAX_LANE_ROWS) return wideBatch(explorer, round, axis, drawCall);
+  if (lanes.length > MAX_LANE_ROWS) return wideBatch(reading, round, axis, drawCall);
   return lanes.map((_, position) => drawCall(position));
 }
 
@@ -122,24 +122,27 @@ function barrierRow(round: Round, axis: RoundAxis): Content {
 }
 
 export function drawRound(
-  explorer: Explorer | null,
+  reading: Reading | null,
   round: Round,
   axis: RoundAxis,
-  whatIfs?: RoundWhatIfs,
+  messages?: RoundMessages,
 ): HTMLElement {
+  const text = round.text !== null && longText(reading, round.text, "span", reading?.markdown);
   const areFoldsInLanes = round.foldsEachCall && round.lanes.length <= MAX_LANE_ROWS;
   return div(
     classes("anb-round", round.isDiscarded && "anb-discarded"),
     round.inserted.map((text, index) =>
-      userRow("Filter", longText(explorer, text), whatIfs?.inserted(index)),
+      userRow("Filter", longText(reading, text), messages?.inserted(index)),
     ),
     eventRow("Sent", round.posted),
-    requestRow(round, axis, whatIfs?.reply.button),
-    round.text !== null && textRow("Model", longText(explorer, round.text), "anb-reply"),
-    round.original && originalRow(explorer, round.original),
-    whatIfs?.reply.editor,
+    messageRows(
+      messages?.reply,
+      requestRow(round, axis, messages?.reply.button),
+      text && textRow("Model", text, "anb-reply"),
+      round.original && originalRow(reading, round.original),
+    ),
     waitRow(round, axis),
-    batchRows(explorer, round, axis, whatIfs),
+    batchRows(reading, round, axis, messages),
     barrierRow(round, axis),
     !areFoldsInLanes && foldRow(round.folds),
     eventRow("Emits", round.emitted),

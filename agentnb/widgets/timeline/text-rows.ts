@@ -5,16 +5,26 @@ import { type Content, classes, code, div, html, span } from "../shared/dom.ts";
 import { formatCount } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
 import type { Change, Fold, ProcessEvent, Turn } from "../shared/payloads.ts";
-import type { WhatIf } from "../what_if/what-if.ts";
+import type { MessageParts } from "./messages.ts";
 
 /** A row with a small title, such as "User", to the left of its body. */
 export function textRow(title: string, body: Content, className = ""): HTMLElement {
   return div(classes("anb-speech", className), span("anb-caps", title), body);
 }
 
+/** The rows of one message, which the cursor can be on if it is in the history. */
+export function messageRows(message: MessageParts | undefined, ...rows: Content[]): HTMLElement {
+  return html(
+    "div",
+    { class: "anb-message", "data-number": message?.number },
+    rows,
+    message?.below,
+  );
+}
+
 /** A message that the model reads as the user's. */
-export function userRow(title: string, body: Content, whatIf?: WhatIf): Content {
-  return [textRow(title, [body, whatIf?.button], "anb-user"), whatIf?.editor];
+export function userRow(title: string, body: Content, message?: MessageParts): Content {
+  return messageRows(message, textRow(title, [body, message?.button], "anb-user"));
 }
 
 /** A process's events, if there are any. */

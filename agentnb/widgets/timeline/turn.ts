@@ -1,28 +1,28 @@
 // One turn of the timeline: the user's message, its rounds on one time axis, and how it ended.
 
-import type { Explorer } from "../explorer/part.ts";
-import { linkButton } from "../shared/controls.ts";
 import { type Content, div, html } from "../shared/dom.ts";
-import { formatCount, formatDuration } from "../shared/format.ts";
+import { formatDuration } from "../shared/format.ts";
 import { statusTag } from "../shared/marks.ts";
 import type { Round, Turn } from "../shared/payloads.ts";
-import type { TurnWhatIfs, WhatIf } from "../what_if/what-if.ts";
 import { originalRow } from "./edits.ts";
 import { longText } from "./long-text.ts";
+import type { MessageParts, TurnMessages } from "./messages.ts";
+import type { PartOfTurn } from "./payloads.ts";
+import type { Reading } from "./reading.ts";
 import { axesInSequence, drawRound } from "./round.ts";
 import { eventRow, stateEditRow, textRow, userRow } from "./text-rows.ts";
 import { axisRow, type RoundAxis } from "./track.ts";
 
 const MIN_AXIS_SECONDS = 0.001;
+const WHOLE: PartOfTurn = { firstRound: 0, goesOn: false };
 
 /** What fills the width of the track: the whole turn, or each batch by itself. */
 export type AxisSpan = "turn" | "batch";
 
 export interface TurnOptions {
   axisSpan?: AxisSpan;
-  /** Show only the last `count` rounds, and a button that calls `showMore`. */
-  roundLimit?: { count: number; showMore(): void };
-  whatIfs?: TurnWhatIfs;
+  part?: PartOfTurn;
+  messages?: TurnMessages;
 }
 
 function secondsOf(rounds: Round[]): number {
@@ -48,26 +48,29 @@ function isProcess(turn: Turn): boolean {
   return turn.rounds[0]?.scheduled ?? false;
 }
 
-function openingRow(explorer: Explorer | null, turn: Turn, whatIf?: WhatIf): Content {
+function openingRow(reading: Reading | null, turn: Turn, message?: MessageParts): Content {
   if (turn.user === null || (isProcess(turn) && turn.user === "")) return null;
-  return userRow(isProcess(turn) ? "Start" : "User", longText(explorer, turn.user), whatIf);
+  return userRow(isProcess(turn) ? "Start" : "User", longText(reading, turn.user), message);
 }
 
-function answerRow(explorer: Explorer | null, turn: Turn): Content {
+function answerRow(reading: Reading | null, turn: Turn): Content {
   if (turn.answer === null) return null;
-  return textRow(isProcess(turn) ? "End" : "Answer", longText(explorer, turn.answer));
+  return textRow(
+    isProcess(turn) ? "End" : "Answer",
+    longText(reading, turn.answer, "span", reading?.markdown),
+  );
 }
 
-function errorRow(explorer: Explorer | null, { error, traceback }: Turn): Content {
+function errorRow(reading: Reading | null, { error, traceback }: Turn): Content {
   if (error === null) return null;
   const details =
     traceback &&
-    html("details", {}, html("summary", {}, "Traceback"), longText(explorer, traceback, "pre"));
-  return textRow("Error", div("", longText(explorer, error), details), "anb-failure");
+    html("details", {}, html("summary", {}, "Traceback"), longText(reading, traceback, "pre"));
+  return textRow("Error", div("", longText(reading, error), details), "anb-failure");
 }
 
-function haltRow(explorer: Explorer | null, { halted }: Turn): Content {
-  return halted !== null && textRow("Halted", longText(explorer, halted), "anb-halted");
+function haltRow(reading: Reading | null, { halted }: Turn): Content {
+  return halted !== null && textRow("Halted", longText(reading, halted), "anb-halted");
 }
 
 function statusRow(turn: Turn, areAllRoundsShown: boolean): HTMLElement {
@@ -81,33 +84,40 @@ function statusRow(turn: Turn, areAllRoundsShown: boolean): HTMLElement {
   );
 }
 
-/** Draw a turn. `explorer` is null in the live timeline, where the kernel is too busy to ask. */
-export function drawTurn(
-  explorer: Explorer | null,
-  turn: Turn,
-  { axisSpan = "turn", roundLimit, whatIfs }: TurnOptions = {},
-): HTMLElement {
-  const rounds = roundLimit ? turn.rounds.slice(-roundLimit.count) : turn.rounds;
-  const hiddenCount = turn.rounds.length - rounds.length;
-  const earlierLabel = `Show ${formatCount(hiddenCount)} earlier rounds`;
-  const seconds = secondsOf(rounds);
-  const axes = axesOf(rounds, axisSpan);
-  const drawnRounds = rounds.map((round, index) =>
-    drawRound(explorer, round, axes[index], whatIfs?.round(round)),
-  );
-  return div(
-    "anb-turn",
-    openingRow(explorer, turn, whatIfs?.user),
-    turn.originals.map((original) => originalRow(explorer, original)),
-    roundLimit && hiddenCount > 0 && linkButton(earlierLabel, roundLimit.showMore),
-    axisSpan === "turn" && seconds >= MIN_AXIS_SECONDS && axisRow(seconds),
-    drawnRounds,
+function endingRows(reading: Reading | null, turn: Turn, isWhole: boolean): Content {
+  return [
     eventRow("Sent", turn.posted),
-    answerRow(explorer, turn),
-    errorRow(explorer, turn),
-    haltRow(explorer, turn),
+    answerRow(reading, turn),
+    errorRow(reading, turn),
+    haltRow(reading, turn),
     stateEditRow(turn),
     turn.resumedBy.map((text) => div("anb-attribution", text)),
-    statusRow(turn, hiddenCount === 0),
+    statusRow(turn, isWhole),
+  ];
+}
+
+/** Draw a turn. `reading` is null in the live timeline, where the kernel is too busy to ask. */
+export function drawTurn(
+  reading: Reading | null,
+  turn: Turn,
+  { axisSpan = "turn", part = WHOLE, messages }: TurnOptions = {},
+): HTMLElement {
+  const { rounds } = turn;
+  const seconds = secondsOf(rounds);
+  const axes = axesOf(rounds, axisSpan);
+  const drawnRounds = rounds.map((round, index) => {
+    const element = drawRound(reading, round, axes[index], messages?.round(round));
+    element.dataset.round = String(part.firstRound + index);
+    return element;
+  });
+  const hasStart = part.firstRound === 0;
+  return html(
+    "div",
+    { class: "anb-turn", "data-turn": turn.number },
+    hasStart && openingRow(reading, turn, messages?.user),
+    hasStart && turn.originals.map((original) => originalRow(reading, original)),
+    axisSpan === "turn" && seconds >= MIN_AXIS_SECONDS && axisRow(seconds),
+    drawnRounds,
+    !part.goesOn && endingRows(reading, turn, hasStart),
   );
 }

@@ -1,12 +1,12 @@
 // A batch with too many calls for a row each: one picture of thin bars, and lists by outcome.
 
-import type { Explorer } from "../explorer/part.ts";
 import { linkButton } from "../shared/controls.ts";
 import { type Content, div, setContent, svg } from "../shared/dom.ts";
 import { formatCount, plural } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
 import type { Lane, Round } from "../shared/payloads.ts";
 import { callKey } from "./lane.ts";
+import type { Reading } from "./reading.ts";
 import { positionAt, type RoundAxis, timelineRow, trackMark } from "./track.ts";
 
 const FIRST_LISTED = 200; // calls; each further click doubles it
@@ -51,9 +51,12 @@ function picture(
   return element;
 }
 
-/** A click on the picture opens the call under the pointer. `drawCall` draws one call's rows. */
+/**
+ * A click on the picture opens the call under the pointer, and a "list-call" event on its row the
+ * call at the position in its `detail`. `drawCall` draws one call's rows.
+ */
 export function wideBatch(
-  explorer: Explorer | null,
+  reading: Reading | null,
   round: Round,
   axis: RoundAxis,
   drawCall: (position: number) => Content,
@@ -63,7 +66,7 @@ export function wideBatch(
   const listed = div("");
 
   function openCall(position: number): void {
-    explorer?.openCalls.add(callKey(round, position));
+    reading?.openCalls.add(callKey(round, position));
     setContent(listed, drawCall(position));
   }
 
@@ -88,5 +91,7 @@ export function wideBatch(
     picture(lanes, outcomes, axis, openCall),
     hasBarrier && trackMark("anb-barrier", positionAt(axis, round.seconds)),
   ];
-  return [timelineRow("anb-many", div("", plural(lanes.length, "call"), counts), track), listed];
+  const row = timelineRow("anb-many", div("", plural(lanes.length, "call"), counts), track);
+  row.addEventListener("list-call", (event) => openCall((event as CustomEvent<number>).detail));
+  return [row, listed];
 }

@@ -1,0 +1,1 @@
+"""The timeline: a conversation to read, search and annotate."""
