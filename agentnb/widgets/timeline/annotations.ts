@@ -63,8 +63,8 @@ export class AnnotationForm {
   }
 
   private close(): void {
+    this.onClose(); // first, since JupyterLab takes a focus that is dropped
     this.clear();
-    this.onClose();
   }
 
   private onKey(event: KeyboardEvent): void {

@@ -4,7 +4,7 @@ from agentnb.records.messages import Message
 from agentnb.store.nodes import Node
 from agentnb.store.reading import words
 from agentnb.store.reading.outline import RoundOutline, TurnOutline, outline
-from agentnb.store.reading.records import TurnRecord
+from agentnb.store.reading.records import shown_status
 from agentnb.widgets.shared.payloads import Json
 
 TITLE_LENGTH = 60
@@ -22,7 +22,7 @@ def _turn(turn: TurnOutline) -> Json:
         "start": str(turn.start.id),
         "firstMessage": turn.first_message,
         "title": words.line(opening.text, TITLE_LENGTH) if opening and has_prompt else "",
-        "status": TurnRecord(turn.end).status,
+        "status": shown_status(turn.end),
         "rounds": [_round(round) for round in turn.rounds],
     }
 

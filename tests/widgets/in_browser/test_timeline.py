@@ -9,7 +9,7 @@ from scenes import batches
 from agentnb import Agent, Store, pause_on
 from agentnb.models import Scripted, call
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=8_000)
 
 MARKDOWN = """# Refund
 **$40.00** of the $80.00, see [the policy](https://example.invalid/terms).
@@ -62,8 +62,11 @@ def long_run(n_rounds, **options):
             raise ValueError("Torn out.")
         return "." * 5_000 + "Hauptstraße" if n in (3, 110) else f"Page {n}"
 
+    def end():
+        return ""
+
     model = Scripted([*(call("look", n=n) for n in range(n_rounds)), call("end"), "Done."])
-    return Agent(model, {"look": look, "end": lambda: ""}, max_rounds=500, **options).run("Read.")
+    return Agent(model, [look, end], max_rounds=500, **options).run("Read.")
 
 
 def test_a_long_turn_reads_from_its_start_and_is_jumped_through(saved):
@@ -104,7 +107,10 @@ def test_a_hit_in_a_wide_batch_gets_a_row(saved):
 
 
 def test_markdown_is_drawn_safely_and_json_is_folded_exactly(saved):
-    page = saved(Agent(Scripted([call("order"), MARKDOWN]), {"order": lambda: ORDER}).run("*Hi*"))
+    def order():
+        return ORDER
+
+    page = saved(Agent(Scripted([call("order"), MARKDOWN]), [order]).run("*Hi*"))
     reply = page.locator(".anb-reply")
     expect(reply.locator("strong")).to_have_text("$40.00")
     expect(reply).to_contain_text("$40.00 of the $80.00")
