@@ -68,5 +68,8 @@ export function pythonLine(line: string): HTMLElement {
 /** The outermost element of a view. JupyterLab ignores keys in it, and MathJax its dollar signs. */
 export function viewRoot(...content: Content[]): HTMLElement {
   const className = "anb tex2jax_ignore mathjax_ignore";
-  return html("div", { class: className, "data-lm-suppress-shortcuts": "true" }, content);
+  const root = html("div", { class: className, "data-lm-suppress-shortcuts": "true" }, content);
+  // The attribute is not enough: a key that reaches the notebook makes it take the focus back.
+  root.addEventListener("keydown", (event) => event.stopPropagation());
+  return root;
 }

@@ -53,7 +53,8 @@ export class AnnotationForm {
     this.name.value = localStorage.getItem(NAME_KEY) ?? "";
     setContent(this.outcome);
     setContent(this.element, this.form);
-    this.values.focus();
+    this.values.focus({ preventScroll: true }); // which would centre it, and hide the message
+    this.form.scrollIntoView({ block: "nearest" });
   }
 
   /** Drop what was being typed, or the line of what was saved. */

@@ -336,6 +336,7 @@ export class TimelinePart implements TabPart<Shown> {
     if (!action) return;
     consume(event);
     sheet.focus();
+    sheet.element.scrollIntoView({ block: "nearest" });
     action();
   }
 }

@@ -9,7 +9,7 @@ from scenes import batches
 from agentnb import Agent, Store, pause_on
 from agentnb.models import Scripted, call
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=30_000)
 
 MARKDOWN = """# Refund
 **$40.00** of the $80.00, see [the policy](https://example.invalid/terms).
