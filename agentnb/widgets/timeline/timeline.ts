@@ -112,6 +112,7 @@ export class TimelinePart implements TabPart<Shown> {
       this.drawPage();
       this.decorate();
     });
+    this.searchBox.input.value = explorer.setup.search?.text ?? "";
     this.tools = [span("anb-muted", "Axis"), axisChoice];
     if (explorer.setup.annotates)
       this.form = new AnnotationForm(explorer, () => this.sheet.focus());
@@ -137,11 +138,6 @@ export class TimelinePart implements TabPart<Shown> {
       consume(event);
       this.sheet.focus();
     });
-  }
-
-  /** Search for a text, as if it had been typed. The next refresh goes to its first hit. */
-  setSearch(text: string): void {
-    this.searchBox.input.value = text;
   }
 
   async fetch(): Promise<Shown> {
