@@ -8,6 +8,22 @@ import type { Annotation } from "./payloads.ts";
 
 const NAME_KEY = "agentnb.annotator"; // in the browser's storage, which every view shares
 
+function rememberedName(): string | null {
+  try {
+    return localStorage.getItem(NAME_KEY);
+  } catch {
+    return null; // the browser forbids storage, as it may in a frame
+  }
+}
+
+function rememberName(name: string): void {
+  try {
+    localStorage.setItem(NAME_KEY, name);
+  } catch {
+    // The form's own box still has it.
+  }
+}
+
 export function annotationRow({ by, values, isOutdated }: Annotation): HTMLElement {
   const listed = values.map(([name, value]) => code(`${name}=${value}`));
   const outdated = isOutdated && span("anb-muted", "(the conversation has gone on since)");
@@ -50,7 +66,7 @@ export class AnnotationForm {
     this.target = [this.explorer.selectedId, message];
     this.title.textContent = message === null ? "The conversation" : `Message ${message}`;
     this.values.value = "";
-    this.name.value = localStorage.getItem(NAME_KEY) ?? "";
+    this.name.value = rememberedName() ?? this.name.value;
     setContent(this.outcome);
     setContent(this.element, this.form);
     this.values.focus({ preventScroll: true }); // which would centre it, and hide the message
@@ -102,7 +118,7 @@ export class AnnotationForm {
     }
     this.checkCount += 1;
     const typed = values.value;
-    localStorage.setItem(NAME_KEY, name.value);
+    rememberName(name.value);
     // It closes before the kernel responds, so that the next keys go to the timeline.
     this.close();
     try {
