@@ -13,6 +13,7 @@ from time import perf_counter
 from typing import Any, Literal, NamedTuple
 
 from agentnb.engine import threads
+from agentnb.store.calls import RetryWait
 
 CLEANUP_SECONDS = 0.25  # how long an interrupt waits for running jobs to wind down
 
@@ -59,6 +60,8 @@ class Job:
     start: float | None = None  # seconds into the batch
     seconds: float | None = None
     attempts = 0
+    retry_waits: tuple[RetryWait, ...] = ()
+    last_failure: tuple[JobOutcome, float] | None = None  # and when, until the next attempt begins
     abandoned_attempt: Attempt | None = None  # one that was over before its thread was
 
     def call(self, attempt: Attempt) -> Any:
@@ -173,6 +176,11 @@ class ParallelMap:
         job.attempts = attempt.number
         if job.start is None:
             job.start = perf_counter() - self._began
+        elif job.last_failure is not None:
+            outcome, failed_at = job.last_failure
+            job.last_failure = None
+            started = self._began + job.start
+            job.retry_waits += (RetryWait(outcome, failed_at - started, perf_counter() - started),)
 
     def _set_timer(self, attempt: Attempt) -> None:
         if attempt.timer is not None:
@@ -259,6 +267,7 @@ class ParallelMap:
         if delay is None:
             self._end_job(job, outcome, value, at)
         else:
+            job.last_failure = (outcome, at)
             self._loop.call_later(delay, self._start, job)
 
     def _end_job(self, job: Job, outcome: JobOutcome, value: Any, at: float) -> None:

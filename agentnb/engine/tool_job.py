@@ -162,6 +162,7 @@ class ToolJob(Job):
             filtered_args=self._filtered_args,
             drafts=output.drafts,
             events=output.events,
+            retry_waits=self.retry_waits,
         )
 
     def mistake(self) -> BaseException | None:
@@ -189,7 +190,9 @@ class ToolJob(Job):
     def _unsuccessful_result(self) -> CallResult:
         def result(outcome: Outcome, text: str, **fields: Any) -> CallResult:
             timed = CallResult(outcome, text, None, self.start, self.seconds, self.attempts)
-            return replace(timed, filtered_args=self._filtered_args, **fields)
+            return replace(
+                timed, filtered_args=self._filtered_args, retry_waits=self.retry_waits, **fields
+            )
 
         note = self._edit_note()
         doubt = " It may or may not have taken effect." if self.tool.acts_on_world else ""

@@ -103,6 +103,14 @@ class StoredEvent(Stored, frozen=True):
     heard: bool = True  # some step listens for it
 
 
+class RetryWait(Stored, frozen=True):
+    """The gap between two attempts of a call. Its times are in seconds since the call's start."""
+
+    outcome: Outcome  # of the attempt before it
+    start: float
+    end: float
+
+
 class CallResult(Stored, frozen=True):
     """How one call ended."""
 
@@ -122,6 +130,7 @@ class CallResult(Stored, frozen=True):
     events: tuple[StoredEvent, ...] = ()
     matches: bool | None = None  # if a replay ran it again: whether it gave the recorded result
     replayed_text: str | None = None  # what it gave instead, if it did not
+    retry_waits: tuple[RetryWait, ...] = ()  # between the attempts that `seconds` covers
 
 
 def not_run(verdict: Verdict | None, why: str) -> CallResult:

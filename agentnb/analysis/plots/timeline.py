@@ -30,6 +30,7 @@ _BARS: dict[str, dict[str, Any]] = {
     "timeout": {"facecolor": "white", "edgecolor": WAIT, "hatch": "/////"},
     "cancelled": {"facecolor": "white", "edgecolor": GREY},
     "unknown": {"facecolor": "white", "edgecolor": GREY, "hatch": "...."},
+    "waiting": {"facecolor": "white", "edgecolor": WAIT},  # its sub-agent has paused
     "running": {"facecolor": "white", "edgecolor": ACCENT, "hatch": "----"},
 }
 # A bar can be too short or too thin to show a hatch, so one that did not end well ends in a mark.
@@ -56,7 +57,7 @@ _NEVER_RAN_OTHERWISE = Mark("8", GREY, hollow=True)
 def plot_timeline(x: object, ax: Axes | None = None) -> Axes:
     """Draw model requests, calls and barriers against time, with waits for people cut out.
 
-    Each call is a bar under its tool's name, or a hollow mark if it never ran.
+    Each attempt of a call is a bar under its tool's name. A call that never ran is a hollow mark.
 
     Args:
         x: A Run, for its turn; a Conversation; or a Comparison or a list of runs, for each arm

@@ -15,7 +15,15 @@ from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.nodes import ROOT, Node
 from agentnb.store.reading import words
 from agentnb.store.reading.happenings import is_halted
-from agentnb.store.reading.turns import Lane, Round, TurnLayout, turn_at
+from agentnb.store.reading.turns import (
+    AttemptSpan,
+    Lane,
+    Round,
+    TurnLayout,
+    Wait,
+    suspended_at,
+    turn_at,
+)
 
 MAX_ARMS = 12
 MAX_BAND_ROWS = 10  # a tool with more calls in a batch gets thinner lanes
@@ -112,9 +120,9 @@ def _kind_of_request(round: Round) -> str:
     return "discarded reply" if round.is_discarded else "model"
 
 
-def _attributions(round: Round) -> list[str]:
-    """Return each distinct `by=` and `data=` of a round's decisions, in words."""
-    verdicts = (verdict for lane in round.lanes for verdict in lane.verdicts)
+def _attributions(waits: Sequence[Wait]) -> list[str]:
+    """Return each distinct `by=` and `data=` of the decisions in some waits, in words."""
+    verdicts = (verdict for wait in waits for verdict in wait.verdicts)
     return list(dict.fromkeys(filter(None, map(words.attribution, verdicts))))
 
 
@@ -175,7 +183,7 @@ class TimelineLayout:
             if status not in ("completed", "ended", "paused"):
                 note = "halted" if is_halted(arm.turns[-1].end) else status
                 if note == "halted" and arm.rounds:
-                    note = " ".join([note, *_attributions(arm.rounds[-1])])
+                    note = " ".join([note, *_attributions(arm.rounds[-1].waits)])
                 self._add_rule("turn", note=note, colour=STATUSES[status].colour)
         self.width = max(self.width, self._now)
         self.height += 0.5  # the gap before the next arm
@@ -203,7 +211,7 @@ class TimelineLayout:
             if _asked_a_model(round) and not _was_asked_before(round, fork):
                 self._add_request(round)
             if round.lanes:
-                self._add_wait(round, turn)
+                self._add_waits(round, turn)
                 self._add_batch(round, was_halted=is_halted(turn.end) and round is turn.rounds[-1])
 
     def _add_request(self, round: Round) -> None:
@@ -211,22 +219,28 @@ class TimelineLayout:
         self._add_bar(_kind_of_request(round), self._now, length, y=self._top + _MODEL_Y, height=1)
         self._now += length
 
-    def _add_wait(self, round: Round, turn: TurnLayout) -> None:
-        """Mark a wait for a person or a slow gate. It takes no room on the axis."""
-        if turn.status == "paused" and _is_open_at(round, turn.end):
-            self._add_rule("wait", note="paused", colour=WAIT)
-            return
-        reviews = [
-            verdict for lane in round.lanes for verdict in lane.verdicts if verdict.by == "reviewer"
-        ]
-        if reviews or round.waited >= SLOW_GATE_SECONDS:
-            note = f"waited {_duration_text(round.waited)}"
+    def _add_waits(self, round: Round, turn: TurnLayout) -> None:
+        """Mark each wait for a person or a slow gate. It takes no room on the axis."""
+        is_paused = turn.status == "paused" and _is_open_at(round, turn.end)
+        paused_at = suspended_at(turn.end)
+        for wait in round.waits:
+            if not (is_paused and wait.at == paused_at):
+                self._add_wait(round, wait)
+        if is_paused:
+            self._add_rule("wait", after=paused_at, note="paused", colour=WAIT)
+
+    def _add_wait(self, round: Round, wait: Wait) -> None:
+        reviews = [verdict for verdict in wait.verdicts if verdict.by == "reviewer"]
+        attributions = _attributions([wait])
+        if reviews or wait.seconds >= SLOW_GATE_SECONDS:
+            note = f"waited {_duration_text(wait.seconds)}"
             if len(reviews) == 1 and round.batch:
                 note += f", {words.verdict(round.batch, reviews[0])}"
             # Who decided comes first, since the end of a note is cut where there is no room.
-            self._add_rule("wait", note=", ".join([*_attributions(round), note]), colour=WAIT)
-        elif attributions := _attributions(round):  # a quick gate's
-            self._add_rule("turn", note=", ".join(attributions))
+            note = ", ".join([*attributions, note])
+            self._add_rule("wait", after=wait.at, note=note, colour=WAIT)
+        elif attributions:  # a quick gate's
+            self._add_rule("turn", after=wait.at, note=", ".join(attributions))
 
     def _add_batch(self, round: Round, *, was_halted: bool) -> None:
         folds_each_call = round.ran is not None and round.ran.batch.folds_each_call
@@ -251,16 +265,13 @@ class TimelineLayout:
             self._add_rule("barrier", from_y=_BANDS_Y)
 
     def _add_call(self, lane: Lane, y: float, height: float) -> float | None:
-        """Add a call's bar and return where that ends, or return None if it never ran."""
-        if lane.start is not None and self.is_timed:
-            start = self._now + lane.start
-        elif lane.may_have_run:
-            start = self._now
-        else:
-            return None
-        length = self._length_of(lane.seconds)
-        self._add_bar(lane.outcome, start, length, y, height)
-        return start + length
+        """Add a bar for each attempt of a call. Return where they end, or None if it never ran."""
+        attempts = lane.attempts if self.is_timed else []
+        if not attempts and lane.may_have_run:
+            attempts = [AttemptSpan(lane.outcome, 0, self._length_of(lane.seconds))]
+        for outcome, start, length in attempts:
+            self._add_bar(outcome, self._now + start, length, y, height)
+        return self._now + attempts[-1].start + attempts[-1].seconds if attempts else None
 
     def _length_of(self, seconds: float | None) -> float:
         """How far something that took this long reaches along the x axis."""
@@ -275,12 +286,21 @@ class TimelineLayout:
         self.bars[kind].append([(start, top), (end, top), (end, bottom), (start, bottom)])
         self.bar_ends[kind].append((end, y))
 
-    def _add_rule(self, kind: str, *, from_y: int = 0, note: str = "", colour: str = GREY) -> None:
-        """Add a vertical line at the present time, down to the bottom of the arm."""
+    def _add_rule(
+        self,
+        kind: str,
+        *,
+        after: float | None = None,
+        from_y: int = 0,
+        note: str = "",
+        colour: str = GREY,
+    ) -> None:
+        """Add a vertical line down the arm: now, or `after` so many seconds of a batch."""
+        x = self._now if after is None else self._now + self._length_of(after)
         top = self._top + from_y
-        self.rules[kind].append([(self._now, top + 0.15), (self._now, self.height)])
+        self.rules[kind].append([(x, top + 0.15), (x, self.height)])
         if note:
-            self.notes.append(Note(self._now, top + _NOTES_Y, note, colour))
+            self.notes.append(Note(x, top + _NOTES_Y, note, colour))
 
 
 def _duration_text(seconds: float) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -40,6 +41,28 @@ from agentnb.store.reading.records import (
 )
 
 
+class AttemptSpan(NamedTuple):
+    """One try of a call: how it ended, its start in seconds into its batch, and its length."""
+
+    outcome: str
+    start: float
+    seconds: float
+
+
+@dataclass(slots=True)
+class Wait:
+    """A time during which a batch stood still for decisions.
+
+    Attributes:
+        at: How long the batch had run by then, or None if it had not begun.
+        seconds: How long the decisions took.
+    """
+
+    at: float | None
+    seconds: float = 0.0
+    verdicts: list[Verdict] = field(default_factory=list)
+
+
 @dataclass(slots=True)
 class Lane:
     """One call's row in a timeline. Unlike a `CallRecord`, it also shows a call as it runs.
@@ -51,6 +74,7 @@ class Lane:
         ended: The call as it last ended, if it has.
         sub_agent: The turn of the sub-agent that it started.
         edit: A person's edit of its result. `ended` has the new text.
+        before_retry: Its attempts before the latest `Retry()`.
     """
 
     position: int
@@ -62,6 +86,29 @@ class Lane:
     ended: CallRecord | None = None
     sub_agent: "TurnLayout | None" = None
     edit: EditRecord | None = None
+    before_retry: list[AttemptSpan] = field(default_factory=list)
+
+    @property
+    def attempts(self) -> list[AttemptSpan]:
+        """Each of its timed attempts, oldest first."""
+        if self.start is None:
+            return self.before_retry
+        has_ended = self.ended is not None and self.ended.start == self.start
+        spans = []
+        began = 0.0
+        for wait in self.ended.result.retry_waits if self.ended and has_ended else ():
+            spans.append(AttemptSpan(wait.outcome, self.start + began, wait.start - began))
+            began = wait.end
+        last = AttemptSpan(self.outcome, self.start + began, (self.seconds or 0.0) - began)
+        return [*self.before_retry, *spans, last]
+
+    def show_run(self, outcome: str, start: float | None, seconds: float | None) -> None:
+        """Show the call's latest run, and keep the attempts of any earlier one."""
+        if start != self.start:
+            self.before_retry = self.attempts
+        self.outcome = outcome
+        self.start = start
+        self.seconds = seconds
 
     @property
     def may_have_run(self) -> bool:
@@ -80,7 +127,7 @@ class Round:
         request: The request, with its reply.
         node: The latest node that concerns the round: its barrier, once it has one.
         batch: Its calls, with the latest verdicts on them.
-        waited: Seconds spent on a gate or a person, between the reply and the batch.
+        waits: For a gate or a person: before the batch, and each time that it was suspended.
         seconds: How long the batch ran, or has run so far.
         ran: The batch as it closed, or as it was last suspended.
         inserted: What filters told the model before the request.
@@ -93,7 +140,7 @@ class Round:
     node: Node
     batch: Batch | None = None
     lanes: list[Lane] = field(default_factory=list)
-    waited: float = 0.0
+    waits: list[Wait] = field(default_factory=list)
     seconds: float | None = None
     ran: BatchRecord | None = None
     inserted: list[str] = field(default_factory=list)
@@ -176,8 +223,7 @@ def _lay_out(end: Node, attributions: Attributions) -> TurnLayout:
                 _add_results(turn.rounds[-1], suspended)
                 for position, so_far in delegated.items():
                     lane = turn.rounds[-1].lanes[position]
-                    lane.start = so_far.start
-                    lane.seconds = so_far.seconds
+                    lane.show_run(lane.outcome, so_far.start, so_far.seconds)
             case SubagentEntry() | Resumed() if node.batch:
                 turn.rounds[-1].node = node
                 turn.rounds[-1].batch = node.batch
@@ -234,8 +280,19 @@ def _add_decisions(round: Round, node: Node, attributions: Attributions) -> None
     # A gate's waits come one after another; a reviewer's are all counted from the pause.
     gate_waits = [verdict.waited or 0 for verdict in verdicts if verdict.by == "gate"]
     reviewer_waits = [verdict.waited or 0 for verdict in verdicts if verdict.by == "reviewer"]
-    round.waited += sum(gate_waits)
-    round.waited += max(reviewer_waits, default=0)
+    at = suspended_at(node)
+    if not round.waits or round.waits[-1].at != at:
+        round.waits.append(Wait(at))
+    wait = round.waits[-1]
+    wait.seconds += sum(gate_waits) + max(reviewer_waits, default=0)
+    wait.verdicts += verdicts
+
+
+def suspended_at(node: Node) -> float | None:
+    """Return how long the batch that is open at a node has run, or None if it has not begun."""
+    if node.batch is None or node.batch.suspension is None:
+        return None
+    return seconds_until_suspended(node.batch)
 
 
 def _add_results(round: Round, ran: BatchRecord) -> None:
@@ -244,9 +301,7 @@ def _add_results(round: Round, ran: BatchRecord) -> None:
     round.seconds = ran.seconds
     for lane, call in zip(round.lanes, ran.calls(), strict=True):
         if not call.is_waiting:
-            lane.outcome = call.outcome
-            lane.start = call.start
-            lane.seconds = call.seconds
+            lane.show_run(call.outcome, call.start, call.seconds)
             lane.ended = call
 
 
@@ -264,7 +319,5 @@ def _add_running(turn: TurnLayout, running: RunningTurn) -> None:
         round.seconds = offset + elapsed
         start = job.start
         if start is not None:
-            lane = round.lanes[position]
-            lane.outcome = job.outcome or "running"
-            lane.start = offset + start
-            lane.seconds = max(0.0, elapsed - start) if job.seconds is None else job.seconds
+            seconds = max(0.0, elapsed - start) if job.seconds is None else job.seconds
+            round.lanes[position].show_run(job.outcome or "running", offset + start, seconds)

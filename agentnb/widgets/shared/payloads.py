@@ -24,7 +24,7 @@ from agentnb.store.reading.batches import batch_closed_at, batch_open_at
 from agentnb.store.reading.folds import Write
 from agentnb.store.reading.happenings import is_halted, no_call_decision_at
 from agentnb.store.reading.records import EditRecord, StateEditRecord
-from agentnb.store.reading.turns import Lane, Round, TurnLayout
+from agentnb.store.reading.turns import Lane, Round, TurnLayout, Wait
 
 Json = dict[str, Any]
 
@@ -125,7 +125,7 @@ class Payloads:
             "tokens": (request.usage.input_tokens, request.usage.output_tokens),
             "failed": request.failed,
             "text": self.text(request.text or None),
-            "waited": round.waited,
+            "waits": [_wait(wait) for wait in round.waits],
             "seconds": round.seconds,
             "is_closed": round.is_closed,
             "serial": ran is not None and ran.is_serial,
@@ -148,6 +148,7 @@ class Payloads:
             "start": lane.start,
             "seconds": lane.seconds,
             "result": words.line(ended.text or "", 120) if ended else "",
+            "bars": lane.attempts,
             "attempts": ended.attempts if ended else None,
             "errorClass": ended.error_class if ended else None,
             "verdicts": [_verdict(batch, verdict) for verdict in lane.verdicts],
@@ -237,6 +238,11 @@ def _events(events: Sequence[StoredEvent]) -> list[tuple[str, bool]]:
 def _decisions_on_no_call(turn: TurnLayout) -> list[str]:
     records = filter(None, map(no_call_decision_at, turn.end.since(turn.before)))
     return [f"{each.verdict.decision} · {words.attribution(each.verdict)}" for each in records]
+
+
+def _wait(wait: Wait) -> Json:
+    was_reviewed = any(verdict.by == "reviewer" for verdict in wait.verdicts)
+    return {"at": wait.at, "seconds": wait.seconds, "wasReviewed": was_reviewed}
 
 
 def _verdict(batch: Batch, verdict: Verdict) -> Json:

@@ -67,8 +67,7 @@ export interface Round {
   /** Did the model request fail? */
   failed: boolean;
   text: LongText | null;
-  /** How long the batch waited for a gate or a person. */
-  waited: number;
+  waits: Wait[];
   /** How long the batch ran. */
   seconds: number | null;
   /** Has the batch reached its barrier? */
@@ -92,6 +91,14 @@ export interface Round {
   folds: Fold[];
 }
 
+/** A time during which a batch stood still for a gate or a person. */
+export interface Wait {
+  /** How long the batch had run by then, or null if it had not begun. */
+  at: number | null;
+  seconds: number;
+  wasReviewed: boolean;
+}
+
 export interface Verdict {
   decision: string;
   /** "gate" or "reviewer". */
@@ -109,6 +116,8 @@ export interface Lane {
   start: number | null;
   seconds: number | null;
   result: string;
+  /** One for each attempt that was timed. */
+  bars: [outcome: string, start: number, seconds: number][];
   attempts: number | null;
   errorClass: string | null;
   verdicts: Verdict[];

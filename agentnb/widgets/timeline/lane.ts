@@ -47,15 +47,17 @@ function laneLabel(lane: Lane, position: number): Content {
   ];
 }
 
-/** The call's bar, and a dotted line on to the barrier. A call with no times shows its result. */
+/** A bar for each attempt, and a dotted line on to the barrier. A call with no times shows its result. */
 function laneTrack(round: Round, lane: Lane, axis: RoundAxis): Content {
   if (lane.start === null) return span("anb-said", lane.outcome !== "waiting" && lane.result);
   const start = positionAt(axis, lane.start);
-  const bar = timeBar(start, axis.scale * (lane.seconds ?? 0), lane.outcome);
+  const bars = lane.bars.map(([outcome, from, seconds]) =>
+    timeBar(positionAt(axis, from), axis.scale * seconds, outcome),
+  );
   // A call that is folded as it ends does not wait at the barrier.
-  if (!round.is_closed || round.foldsEachCall) return bar;
+  if (!round.is_closed || round.foldsEachCall) return bars;
   const barrier = positionAt(axis, round.seconds);
-  return [trackMark("anb-idle", start, barrier - start), bar, trackMark("anb-barrier", barrier)];
+  return [trackMark("anb-idle", start, barrier - start), bars, trackMark("anb-barrier", barrier)];
 }
 
 /** Make a row open and close its call's details. Gives the element that they go in. */

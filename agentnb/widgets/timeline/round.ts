@@ -4,7 +4,7 @@ import { linkButton } from "../shared/controls.ts";
 import { type Content, classes, div, html, setContent, span } from "../shared/dom.ts";
 import { formatDuration, formatTokens, plural } from "../shared/format.ts";
 import { chip } from "../shared/marks.ts";
-import type { Round, Turn } from "../shared/payloads.ts";
+import type { Round, Turn, Wait } from "../shared/payloads.ts";
 import { originalRow } from "./edits.ts";
 import { laneRow } from "./lane.ts";
 import { longText } from "./long-text.ts";
@@ -61,11 +61,10 @@ function requestRow(round: Round, axis: RoundAxis, whatIfButton: Content): HTMLE
 }
 
 /** Marks the break in the axis where a person was waited for, if one was. */
-function waitRow(round: Round, axis: RoundAxis): Content {
-  const wasReviewed = round.lanes.some((lane) => lane.verdicts.some(({ by }) => by === "reviewer"));
-  if (!wasReviewed && round.waited < MIN_WAIT_SECONDS) return null;
-  const label = `waited ${formatDuration(round.waited)} for a decision`;
-  return timelineRow("anb-wait", label, trackMark("anb-break", axis.batchStart));
+function waitRow({ at, seconds, wasReviewed }: Wait, axis: RoundAxis): Content {
+  if (!wasReviewed && seconds < MIN_WAIT_SECONDS) return null;
+  const label = `waited ${formatDuration(seconds)} for a decision`;
+  return timelineRow("anb-wait", label, trackMark("anb-break", positionAt(axis, at)));
 }
 
 /** A sub-agent's rounds, on its parent's axis from the position `start`. */
@@ -141,8 +140,9 @@ export function drawRound(
       text && textRow("Model", text, "anb-reply"),
       round.original && originalRow(reading, round.original),
     ),
-    waitRow(round, axis),
+    round.waits.map((wait) => wait.at === null && waitRow(wait, axis)),
     batchRows(reading, round, axis, messages),
+    round.waits.map((wait) => wait.at !== null && waitRow(wait, axis)),
     barrierRow(round, axis),
     !areFoldsInLanes && foldRow(round.folds),
     eventRow("Emits", round.emitted),
