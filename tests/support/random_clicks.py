@@ -117,6 +117,9 @@ class RandomUser:
         id = turn["id"]
         if (failed := ask("failedCalls", id)) and choose([True, False]):
             return self._do(ask, "try again", "rewind", id, choose(failed)["round"])
+        if turn["rounds"] and turn["rounds"][0]["scheduled"]:  # a process has no messages
+            closed = [each["number"] for each in turn["rounds"] if each["is_closed"]]
+            return closed and self._do(ask, "rewind", "rewind", id, choose(closed))
         replies = [each["reply"] for each in turn["numbers"]["rounds"] if each["reply"]]
         number = self.random.randrange(max(replies, default=0) + 1)
         message = ask("message", id, number)

@@ -60,8 +60,35 @@ VIEWS = [
     ("store", "other"),
     ("imported", "other"),
 ]
+# A study's samples, a process, and a sub-agent whose runs are held only in a list.
+ELSEWHERE = """
+@nb.step(on="start")
+def buy(item: str):
+    return nb.Event("bought", item)
+@nb.step(on="bought")
+def check(item: str):
+    return nb.Emit(nb.Ask("Well?", "said", about=item))
+@nb.step(on="said")
+def hear(answer): ...
+process = nb.Process([buy, check, hear], gate=nb.pause_on("buy"), store=store)
+process.run("tea")
+desk = agent.as_tool("desk", "")
+manager = nb.Agent(Scripted([call("desk", task="Tea?"), "Done."]), [desk, stock], store=store)
+delegated = [manager.run("Go.")]
+del manager
+study = nb.Study(
+    agent, tasks=["Tea?"], arms={"yes": nb.Approve(), "no": nb.Reject()}, repeats=2,
+    score=lambda run: run.state["ordered"],
+).run(progress=False)
+"""
+VIEWS_ELSEWHERE = [
+    ("store.conversations[6].last", "process"),
+    ("delegated[0]", None),
+    ("study.sample('0', 1)", None),
+    ("study.sample('0', 0)['no']", None),
+]
 EVERY_ACTION = {"decide", "halt", "retry", "proceed", "fork", "resume", "preview", "resample"}
-EVERY_ACTION |= {"at", "edit", "resample a message", "try again"}
+EVERY_ACTION |= {"at", "edit", "resample a message", "try again", "rewind"}
 
 
 @pytest.fixture(autouse=True)
@@ -93,11 +120,15 @@ def first_pause(ask):
 
 def test_random_clicks_replay_to_the_same_store(tmp_path, new_kernel):
     done = set()
-    for seed in range(15):
+    for seed in range(12):
         cells = shop_cells(tmp_path / f"{seed}.db" if seed % 3 == 0 else None)
+        shown = VIEWS
+        if seed % 3 == 1:
+            cells += ELSEWHERE
+            shown = VIEWS_ELSEWHERE
         user = RandomUser(seed)
         with Kernel(cells) as kernel:
-            views = [kernel.view(*view) for view in VIEWS]
+            views = [kernel.view(*view) for view in shown]
             for _ in range(25):
                 user.click(user.random.choice(views))
             store = kernel.variables["store"]

@@ -5,6 +5,8 @@ still gives the right thing after the notebook's cells have run under a new kern
 """
 
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
+from itertools import product
 from typing import TypeVar
 
 from IPython.core.getipython import get_ipython
@@ -21,6 +23,7 @@ from agentnb.experiments.studies.saved import SavedStudy, results_of
 from agentnb.records.errors import RunError
 from agentnb.store.branch import Branch
 from agentnb.store.catalogue import has_lasting_id
+from agentnb.store.samples import repeat_id_of
 
 # These stand where no variable leads to a thing. A line with one raises before it changes anything.
 UNNAMED_AGENT = "unnamed_agent"
@@ -96,6 +99,9 @@ class Names:
         """Return an expression for a conversation, with its agent."""
         if name := self.variable_for(conversation):
             return name
+        sample = self._sample_with(conversation)
+        if not sample.keys() <= self._named.keys():
+            return Names({**self._named, **sample}, self._absent).conversation(conversation)
         agent, store = self._agent_of(conversation)
         is_in_agents_store = store is not None and is_same_store(store, conversation.store)
         if is_in_agents_store and has_lasting_id(branch_of(conversation)):
@@ -143,6 +149,24 @@ class Names:
 
     def _all(self, kind: type[T]) -> Iterator[tuple[str, T]]:
         return ((name, value) for name, value in self._named.items() if isinstance(value, kind))
+
+    def _sample_with(self, conversation: Conversation) -> dict[str, object]:
+        """Name the repeat of a study that a conversation comes from, whose agent knows its task."""
+        ancestors = _lineage(branch_of(conversation))
+        branch = next((each for each in ancestors if each.study is not None), None)
+        if branch is None:
+            return {}
+        for name, study in self._all(SavedStudy):
+            results = results_of(study)
+            if not is_same_store(results.store, conversation.store):
+                continue
+            design = results.design
+            for task, repeat in product(design.tasks, range(design.repeats)):
+                if f"{branch.id}/".startswith(f"{repeat_id_of(design.id_prefix, task, repeat)}/"):
+                    with suppress(KeyError):  # none of its arms has ended
+                        sample = study.sample(task, repeat)
+                        return named_objects({f"{name}.sample({task!r}, {repeat})": sample})
+        return {}
 
     def _agent_of(self, conversation: Conversation) -> tuple[str, Store | None]:
         """Return a name for a conversation's agent, with that one's store if a variable holds it.
@@ -256,7 +280,11 @@ def _parts(value: object) -> Iterator[tuple[str, object]]:
 def _has_same_agent(found: Conversation, wanted: Conversation) -> bool:
     """Whether one can stand for the other. Any agent will do for one that is only read."""
     config = attached_config(wanted)
-    return config is None or attached_config(found) is config
+    other = attached_config(found)
+    if config is None or other is None:
+        return config is None
+    # A study makes a copy of its agent for each use. Only such copies share one `by_name`.
+    return other.by_name is config.by_name and other.task is config.task
 
 
 def _lineage(branch: Branch) -> Iterator[Branch]:
