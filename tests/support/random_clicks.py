@@ -8,6 +8,9 @@ from views import APPROVE, REJECT
 
 from agentnb.analysis.subject import subject_of
 from agentnb.api.bridge import spawn
+from agentnb.api.internals import branch_of
+from agentnb.records.values.named_values import read_frozen
+from agentnb.store.annotations import annotations_of
 from agentnb.widgets.explorer.actions import Actions
 from agentnb.widgets.explorer.reader import Reader
 
@@ -59,6 +62,7 @@ def contents(store, skip=0):
             "label": None if chat.label == chat.id else chat.label,
             "parent": chat.parent and chats.index(chat.parent),
             "messages": [(m.role, m.text, m.calls, m.outcome) for m in chat.messages],
+            "notes": [read_frozen(each.values) for each in annotations_of(branch_of(chat))],
             "stops": [(run.status, run.error, dict(run.state)) for run in chat.stops],
         }
         for chat in chats
@@ -75,7 +79,9 @@ class RandomUser:
     def click(self, ask):
         id = self.random.choice([row.id for row in ask("tree") if row.id])
         pause = ask("pause", id)
-        if pause and not pause["readOnly"] and self.random.random() < 0.7:
+        if self.random.random() < 0.1:
+            self._do(ask, "annotate", "annotate", id, None, "me", self.random.choice(TEXTS))
+        elif pause and not pause["readOnly"] and self.random.random() < 0.7:
             self._in_panel(ask, id, pause)
         elif not (pause and pause["readOnly"]):
             self._in_timeline(ask, id)

@@ -88,7 +88,7 @@ VIEWS_ELSEWHERE = [
     ("study.sample('0', 0)['no']", None),
 ]
 EVERY_ACTION = {"decide", "halt", "retry", "proceed", "fork", "resume", "preview", "resample"}
-EVERY_ACTION |= {"at", "edit", "resample a message", "try again", "rewind"}
+EVERY_ACTION |= {"at", "edit", "resample a message", "try again", "rewind", "annotate"}
 
 
 @pytest.fixture(autouse=True)

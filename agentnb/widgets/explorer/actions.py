@@ -69,8 +69,8 @@ class Actions:
         self._extra_names = extra_names
         self._watcher = Watcher(reader.subject, on_change)
         self._clicks = ClickLog(reader, self._watcher, extra_names)
+        self._annotating = Annotating(reader, self._clicks.add_annotation, extra_names)
         self._previews = RunningPreviews()
-        self._annotating = Annotating(reader, on_change, extra_names)
 
     def initial_view(self, parts: Sequence[str]) -> InitialView:
         selected = self._reader.initial_selection()

@@ -66,6 +66,11 @@ class ClickLog:
         self._add_step(start, line).noun = None
         self._add_click(written(line, self._extra_names), id, status)
 
+    def add_annotation(self, conversation: Conversation, line: Line) -> None:
+        """Add an annotation to the script. The timeline lists it, so the panel does not."""
+        self._add_step(conversation, line).noun = None
+        self._watcher.on_change()
+
     def fork(self, start: Run, fork: Fork) -> str:
         """Make a fork of a run, or of its conversation."""
         text = written(fork.line, self._extra_names)

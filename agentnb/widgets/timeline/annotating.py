@@ -14,7 +14,8 @@ from agentnb.store.annotations import annotations_of
 from agentnb.store.moments import source_of
 from agentnb.store.nodes import ROOT, Node, undone
 from agentnb.store.reading import words
-from agentnb.widgets.explorer.python_lines import written
+from agentnb.widgets.explorer.names import Names
+from agentnb.widgets.explorer.python_lines import Line, written
 from agentnb.widgets.explorer.reader import Reader
 from agentnb.widgets.shared.payloads import Json
 from agentnb.widgets.shared.widget import Requests
@@ -30,25 +31,29 @@ class _Call(NamedTuple):
     conversation: Conversation
     arguments: dict[str, Any]
 
+    def line(self, names: Names) -> str:
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return f"{names.conversation(self.conversation)}.annotate({listed})"
+
 
 class Annotating:
     """Responds to a timeline's requests about annotations. No other response holds any.
 
     Args:
         reader: Reads what the view shows.
-        on_change: Called when an annotation has been stored.
+        on_stored: Called with the conversation and the line when an annotation has been stored.
         extra_names: Objects that no variable holds, each under an expression that gives it.
     """
 
     def __init__(
         self,
         reader: Reader,
-        on_change: Callable[[], None],
+        on_stored: Callable[[Conversation, Line], None],
         extra_names: Mapping[str, object],
     ) -> None:
         self._reader = reader
         self._extra_names = extra_names
-        self._on_change = on_change
+        self._on_stored = on_stored
 
     def requests(self) -> Requests:
         """Return the handler of each of `AnnotationRequests` in payloads.ts."""
@@ -88,7 +93,7 @@ class Annotating:
         """Store an annotation, and return the line that does the same."""
         call = self._call(id, message, by, typed)
         call.conversation.annotate(**call.arguments)
-        self._on_change()
+        self._on_stored(call.conversation, call.line)
         return self._line(call)
 
     def _call(self, id: str, message: int | None, by: str, typed: str) -> _Call:
@@ -108,11 +113,7 @@ class Annotating:
         return _Call(conversation, arguments | read_values(typed))
 
     def _line(self, call: _Call) -> str:
-        listed = ", ".join(f"{name}={value!r}" for name, value in call.arguments.items())
-        return written(
-            lambda names: f"{names.conversation(call.conversation)}.annotate({listed})",
-            self._extra_names,
-        )
+        return written(call.line, self._extra_names)
 
 
 def read_values(typed: str) -> dict[str, Any]:
