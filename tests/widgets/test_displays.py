@@ -169,3 +169,16 @@ ipywidgets.VBox([ipywidgets.HBox(views[:2]), *views[2:]])"""
     assert WIDGET in box
     assert [copy["text/html"].count("anb-static-") for copy in copies] == [1] * len(made)
     assert {page.stem for page in tmp_path.iterdir()} == made.keys()
+
+
+def test_a_copy_follows_later_cells_and_outlasts_its_store():
+    cells = [
+        SETUP + "paused",
+        "paused.fork('later').resume(Reject());",
+        "paused.conversation.store.close()",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook).execute()
+    _, copy = notebook.cells[0].outputs
+    assert ">later</code>" in copy.data["text/html"]
+    assert [cell.outputs for cell in notebook.cells[1:]] == [[], []]

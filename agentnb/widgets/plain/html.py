@@ -47,7 +47,8 @@ def subject_html(subject: Subject) -> str:
     return _conversation_html(checkpoint, config)
 
 
-def _store_html(log: Log) -> str:
+def branch_table(heads: Sequence[Checkpoint]) -> str:
+    """List some branches, each in a line."""
     rows = [
         [
             code(branch.label),
@@ -55,12 +56,16 @@ def _store_html(log: Log) -> str:
             branch_summary(head),
             prose(head.text, 120),
         ]
-        for branch, head in log.heads(log.branches(limit=summaries.MOST_LINES))
+        for branch, head in heads
     ]
+    return table(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
+
+
+def _store_html(log: Log) -> str:
+    heads = log.heads(log.branches(limit=summaries.MOST_LINES))
     total = log.count()
     title = f"<b>Store</b> of {words.count(total, 'conversation')}"
-    listing = table(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
-    return section(title, listing + _left_out_note(total - len(rows)))
+    return section(title, branch_table(heads) + _left_out_note(total - len(heads)))
 
 
 def run_html(checkpoint: Checkpoint, config: Config | None) -> str:
