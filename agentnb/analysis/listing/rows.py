@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from agentnb.api.frame_display import without_maths
 from agentnb.records.values.named_values import read_frozen
 from agentnb.store.annotations import Annotation, annotations_of
 from agentnb.store.catalogue import Stamp
@@ -122,7 +123,7 @@ def frame_of(rows: Sequence[Row]) -> "DataFrame":
         cells = [row.cells.get(name) for row in rows]
         kind = FIXED_COLUMNS.get(name)
         columns[name] = with_gaps(cells) if kind is None else column(cells, kind)
-    return DataFrame(columns)
+    return without_maths(DataFrame(columns))
 
 
 def _outcomes(scopes: Iterable[Scope]) -> Iterator[str]:

@@ -77,7 +77,8 @@ def test_three_decisions_on_three_forks_then_a_reload_then_a_new_kernel(notebook
 
     book.restart_kernel()
     book.load()
-    expect(book.output(0).get_by_text("refund(order=42, amount=80.0)")).to_be_visible()
+    expect(book.output(0).get_by_text("refund(order=42, amount=80.0)").first).to_be_visible()
+    expect(book.output(0).get_by_text("photo", exact=True)).to_be_visible()
     expect(book.view(0)).to_have_count(0)
     assert not re.search("Error|Loading|Waiting for the kernel", book.output(0).inner_text())
 
