@@ -7,12 +7,19 @@ from nbclient import NotebookClient
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
+
+def is_worth_saving(output):
+    """Whether an output is no widget, and not the empty one that a progress bar leaves."""
+    data = output.get("data")
+    return data is None or (WIDGET not in data and any(data.values()))
+
+
 for file in sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb")):
     notebook = nbformat.read(file, as_version=4)
     NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
     code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code_cells:
-        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+        cell.outputs = list(filter(is_worth_saving, cell.outputs))
     notebook.metadata.language_info = {"name": "python"}
     nbformat.write(notebook, file)
     print(f"{file.name}: {file.stat().st_size / 1000:.0f} kB")
