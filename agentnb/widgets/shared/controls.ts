@@ -70,6 +70,9 @@ export function viewRoot(...content: Content[]): HTMLElement {
   const className = "anb tex2jax_ignore mathjax_ignore";
   const root = html("div", { class: className, "data-lm-suppress-shortcuts": "true" }, content);
   // The attribute is not enough: a key that reaches the notebook makes it take the focus back.
-  root.addEventListener("keydown", (event) => event.stopPropagation());
+  root.addEventListener("keydown", (event) => {
+    const isInOtherView = root.parentElement?.closest(".anb");
+    if (!isInOtherView) event.stopPropagation();
+  });
   return root;
 }

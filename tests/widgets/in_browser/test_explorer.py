@@ -293,6 +293,9 @@ def test_the_keyboard_opens_a_call_and_moves_on_to_the_next(browser, tmp_path):
     lanes.first.press("Enter")
     expect(page.locator(".anb-details")).to_contain_text("glass teapot")
     page.keyboard.press("Tab")
+    expect(press(page, "Raw")).to_be_focused()
+    page.keyboard.press("Tab")  # to the fold of the result's JSON
+    page.keyboard.press("Tab")
     expect(lanes.nth(1)).to_be_focused()
     page.close()
 

@@ -69,7 +69,7 @@ def test_a_run_is_found_opened_and_picked_by_keyboard_and_python_follows(noteboo
     expect(view.locator("td[data-column='me:wrong']").last).to_have_text("True")
     view.get_by_role("button", name="Remove reward = 0").click()
     book.python("setattr(table, 'search', 'broken')")
-    expect(view.get_by_role("searchbox")).to_have_value("broken")
+    expect(view.get_by_label("Search labels and messages")).to_have_value("broken")
     view.get_by_role("button", name="Try on a fork").click()
     expect(view.get_by_role("button", name="Forks 1")).to_be_visible()
     expect(view.locator("td[data-column=branches]")).to_have_text(["2"])
