@@ -193,7 +193,7 @@ class Actions:
         decisions = self._valid_decisions(checkpoint, filled)
         run = self._subject.run_at(checkpoint)
         line = _previewing(run, decisions)
-        on_success = partial(self._clicks.add_done, run, line, id, "previewed")
+        on_success = partial(self._clicks.add_done, run, line, id, "completed")
         return self._previews.start(ticket, run, decisions, on_success)
 
     def check_resample(self, id: str, count: int) -> str:
