@@ -14,6 +14,8 @@ from agentnb.records.values.packing import pack, same, to_bytes, unpack
 from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.state.diffing import diff
 
+TEXT = pd.StringDtype("python", np.nan) if HAS_TEXT_DTYPE else object
+
 PADDED = np.dtype([("a", "i1"), ("b", "f8", (2,)), ("c", [("d", "U2")]), ("e", "O")], align=True)
 ARRAYS = [
     *[np.arange(3).astype(code) for code in ["?", "u1", ">i4", "f2", "c16", "U3", "S3", "m8[5s]"]],
@@ -93,8 +95,6 @@ def test_importing_the_kit_loads_neither_library_and_reading_a_value_does():
 import sys, agentnb
 assert not {{"numpy", "pandas"}} & set(sys.modules)
 from agentnb.records.values.packing import unpack
-
-TEXT = pd.StringDtype("python", np.nan) if HAS_TEXT_DTYPE else object
 print(unpack({pack(pd.Series([1, 2]))!r}).sum())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "3"
