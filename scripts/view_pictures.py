@@ -90,7 +90,7 @@ def save_picture(element, name):
 
 def main(book):
     views = {name: book.view(index) for name, index in CELL_INDEXES.items()}
-    views["process"] = book.output(CELL_INDEXES["process"]).locator("svg[role=img]")
+    views["process"] = book.output(CELL_INDEXES["process"]).locator("img")
     views["progress"] = book.output(CELL_INDEXES["progress"]).locator(".anb")
     for index in range(CELL_INDEXES["progress"]):
         book.start(index)

@@ -73,7 +73,8 @@ def churn(count):
     for thread in threading.enumerate():
         if thread.name == "agentnb-store":  # it holds a store until its lease ends
             thread.join()
-    gc.collect()
+    while gc.collect():  # one pass can free what a weak mapping held, for the next to collect
+        pass
     me = psutil.Process()
     print(me.memory_info().rss >> 20, len(gc.get_objects()), threading.active_count(), me.num_fds())
 """

@@ -32,7 +32,7 @@ from agentnb.widgets.what_if.editor import Editor, Fork
 WHAT_IF_LABEL = "what if"
 NO_AGENT = (
     "Read-only: no agent is attached, and a store holds no code. Open the conversation with "
-    "agent.conversation(id), or show Explorer(store, agent=agent)."
+    "agent.conversation(id), or show StoreTable(store, agent=agent)."
 )
 PRUNED = "Read-only: this conversation was pruned."
 MOVED_ON = "This conversation has moved on."

@@ -5,7 +5,8 @@ import type { AnyModel } from "@anywidget/types";
 import { div, html } from "./dom.ts";
 
 const SETTLING_MILLISECONDS = 300;
-const STOPPED = "The kernel of this view has stopped. Run the cell again to go on.";
+const STOPPED =
+  "The kernel of this view has stopped. To go on, run the cell again, or reload the page.";
 
 /** The roots of the views that a kernel has answered, by their widget's token. */
 const liveViews = new Map<string, HTMLElement[]>();

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakSet
 
 import anywidget
-import ipywidgets  # type: ignore[import-untyped]
+import ipywidgets
 import msgspec
 import traitlets
 from IPython.core.getipython import get_ipython
