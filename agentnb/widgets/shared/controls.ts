@@ -65,11 +65,17 @@ export function pythonLine(line: string): HTMLElement {
   return div("anb-python", code(line), copy);
 }
 
-/** The outermost element of a view. JupyterLab ignores keys in it, and MathJax its dollar signs. */
+const NO_SHORTCUTS = "data-lm-suppress-shortcuts";
+
+/** The outermost element of a view. Jupyter ignores keys in it, and MathJax its dollar signs. */
 export function viewRoot(...content: Content[]): HTMLElement {
   const className = "anb tex2jax_ignore mathjax_ignore";
-  const root = html("div", { class: className, "data-lm-suppress-shortcuts": "true" }, content);
-  // The attribute is not enough: a key that reaches the notebook makes it take the focus back.
+  const root = html("div", { class: className, [NO_SHORTCUTS]: "true" }, content);
+  // Notebook 7 sees a key before the view does, and its shortcuts match the focused element itself.
+  root.addEventListener("focusin", (event) => {
+    if (event.target instanceof Element) event.target.setAttribute(NO_SHORTCUTS, "true");
+  });
+  // In JupyterLab, a key that reaches the notebook makes it take the focus back.
   root.addEventListener("keydown", (event) => {
     const isInOtherView = root.parentElement?.closest(".anb");
     if (!isInOtherView) event.stopPropagation();

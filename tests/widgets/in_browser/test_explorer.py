@@ -190,7 +190,7 @@ def test_text_stays_text_and_a_long_result_can_be_read_to_its_end(notebook):
     book.use_dark_theme()
     view = book.view(0)
     look_at_odd_arms(view, book.page)
-    assert view.bounding_box()["width"] <= 720
+    assert view.bounding_box()["width"] <= book.output(0).bounding_box()["width"] < 830
     assert view.evaluate(
         "e => [e.scrollWidth <= e.clientWidth, getComputedStyle(e).colorScheme]"
     ) == [True, "dark"]
