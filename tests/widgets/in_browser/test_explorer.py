@@ -69,6 +69,8 @@ def test_three_decisions_on_three_forks_then_a_reload_then_a_new_kernel(notebook
     assert book.python("paused.conversation.last == paused")
     assert book.python(f"{line}.state['refunded']") == 40.0
 
+    # The static copy is rewritten a moment after the last click.
+    expect(book.output(0).locator(".anb-after-widget")).to_contain_text("photo")
     book.save()
     book.load()
     press(book.view(0), "Compare").click()

@@ -35,7 +35,7 @@ def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook, brows
         book.page.keyboard.press(key)
     expect(line).to_have_text("trial.sample('b', 20)")
     expect(view.locator(".anb-sample")).to_have_count(2)
-    expect(view).to_contain_text("trial.sample('b', 20).origin.fork('approve')")
+    expect(view).to_contain_text("trial.sample('b', 20).origin.resume(Approve(), fork='approve')")
     view.get_by_role("button", name="Try on a fork").click()
     fork = view.locator('.anb-node[data-label="approve"]')
     expect(fork).to_have_attribute("data-status", "completed")
