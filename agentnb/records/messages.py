@@ -106,6 +106,14 @@ class Call:
         return dataclass_repr(self)
 
 
+def packed_args(call: Call) -> Packed:
+    """Return a call's arguments as the log keeps them. Most calls hold them so already."""
+    held = call._args  # type: ignore[attr-defined]  # noqa: SLF001
+    if type(held) is _StoredMapping and not held.classes:
+        return held.packed
+    return pack(call.args)
+
+
 class Usage(NamedTuple):
     """What one model request used. None means not known.
 

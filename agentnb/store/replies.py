@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentnb.records.limits import MAX_BATCH
-from agentnb.records.messages import Call, Message, Usage
+from agentnb.records.messages import Call, Message, Usage, packed_args
 from agentnb.records.safe_text import storable_text
 from agentnb.records.values.packing import pack
 from agentnb.store.calls import StoredCall
@@ -39,7 +39,7 @@ def _stored_call(call: object) -> StoredCall:
         raise TypeError(f"A message's calls are Call(name, args), not {call!r:.200}.")
     unparsed = None if call.unparsed is None else storable_text(call.unparsed)
     return StoredCall(
-        storable_text(call.name), pack(call.args), storable_text(str(call.id or "")), unparsed
+        storable_text(call.name), packed_args(call), storable_text(str(call.id or "")), unparsed
     )
 
 

@@ -17,11 +17,13 @@ class Fresh:
 
 
 def fresh_fields(*names: str) -> Callable[[_Class], _Class]:
-    """Let these fields of a dataclass with slots hold a `Fresh`."""
+    """Let these fields of a dataclass with slots hold a `Fresh`. `_NAME` gives that, unbuilt."""
 
     def decorate(cls: _Class) -> _Class:
         for name in names:
-            setattr(cls, name, _fresh_property(getattr(cls, name)))
+            descriptor = getattr(cls, name)
+            setattr(cls, f"_{name}", descriptor)
+            setattr(cls, name, _fresh_property(descriptor))
         return cls
 
     return decorate

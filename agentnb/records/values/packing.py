@@ -36,7 +36,8 @@ def pack(value: Any, classes: Classes = EMPTY, depth: int = 0) -> Packed:
     """Copy a value into a packed tree, or raise UnstorableError."""
     cls = type(value)
     if cls is str:
-        return value if is_text(value) else ["text", value.encode("utf-8", "surrogatepass")]
+        is_storable = value.isascii() or is_text(value)  # the first is quicker, and nearly all are
+        return value if is_storable else ["text", value.encode("utf-8", "surrogatepass")]
     if cls is int:
         fits_msgpack = -(2**63) <= value < 2**64
         return value if fits_msgpack else ["int", hex(value)]
@@ -44,7 +45,8 @@ def pack(value: Any, classes: Classes = EMPTY, depth: int = 0) -> Packed:
         scalar: Packed = value
         return scalar
     depth = deeper(depth)
-    cls = plain_type(value)
+    if cls is not dict and cls is not list:
+        cls = plain_type(value)
     if cls is dict:
         if all(map(is_text, value)):
             return {key: pack(item, classes, depth) for key, item in value.items()}
