@@ -168,7 +168,7 @@ def _barrier(results: Mapping[int, CallResult], starts: Mapping[int, float]) -> 
 
 def _as_json(record: dict[str, Any]) -> str:
     try:
-        return json.dumps(record, default=_as_json_data)
+        return json.dumps(record, default=_as_json_data, check_circular=False)
     except TypeError:  # for a key, such as a tuple. Most records have none, and need no copy.
         return json.dumps(_with_text_keys(record))
 

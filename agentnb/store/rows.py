@@ -26,6 +26,7 @@ NUMBER_BITS = 32  # an entry's id is its conversation's key, then its number the
 
 _LARGE_FIRST_VALUE = 512  # bytes; a smaller one stays in its row, which spares two page writes
 _LONG_TEXT = 1024  # below this, sharing and compressing cost more time than they save space
+_LONG_BYTES = 16_384  # higher, since every import has two of some kB that no other shares
 
 _Cut = tuple[int, int]  # the offset at which a long text was cut out, and the text's key
 _decode_cuts = msgpack.Decoder(list[_Cut]).decode
@@ -184,6 +185,8 @@ def _long_texts(tree: Iterable[Any], found: list[bytes]) -> list[bytes]:
             _long_texts(item, found)
         elif kind is dict:
             _long_texts(item.values(), found)
-        elif (kind is str or kind is bytes) and len(item) >= _LONG_TEXT:
-            found.append(item.encode() if kind is str else item)
+        elif kind is str and len(item) >= _LONG_TEXT:
+            found.append(item.encode())
+        elif kind is bytes and len(item) >= _LONG_BYTES:
+            found.append(item)
     return found
