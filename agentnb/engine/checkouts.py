@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentnb.engine import threads
+from agentnb.records.hints import hint
+from agentnb.records.values.held import Held
 from agentnb.state.files.slot import Checkout, FolderSlot
 from agentnb.state.files.tree import FileTree, snapshot_of
+from agentnb.state.slots import Slots
 
 
 class WithFolders(NamedTuple):
@@ -25,8 +28,13 @@ class Checkouts:
         self._open: dict[str, tuple[FileTree, Checkout]] = {}
         self._lock = threading.Lock()  # a tool's own threads may ask at once
 
-    def path_of(self, name: str, slot: FolderSlot, tree: FileTree) -> Path:
+    def path_of(self, name: str, slots: Slots, state: Mapping[str, Held]) -> Path:
         """Return the directory of a slot, which is made when it is first asked for."""
+        slot = slots.get(name)
+        tree: object = state.get(name)
+        if not (isinstance(slot, FolderSlot) and isinstance(tree, FileTree)):
+            folders = [known for known, each in slots.items() if isinstance(each, FolderSlot)]
+            raise KeyError(f"No slot {name!r} was made with Folder(...). {hint(name, folders)}")
         with self._lock:
             if name not in self._open:
                 self._open[name] = tree, slot.check_out(snapshot_of(tree))

@@ -6,20 +6,17 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from agentnb.engine.checkouts import Checkouts
 from agentnb.engine.frozen_env import FrozenEnv
 from agentnb.records.decisions import Decision
 from agentnb.records.hints import hint
 from agentnb.records.messages import Message
 from agentnb.records.values.frozen import FrozenDict
-from agentnb.records.values.held import Held, contents
+from agentnb.records.values.held import Held
 from agentnb.state.drafts import draft_of
-from agentnb.state.files.slot import FolderSlot
-from agentnb.state.files.tree import FileTree
-from agentnb.state.patches import MISSING
 from agentnb.state.slots import Slots, classes_of, hand_out_state
 
 if TYPE_CHECKING:
+    from agentnb.engine.checkouts import Checkouts
     from agentnb.engine.surroundings import Place, Surroundings
 
 
@@ -194,14 +191,11 @@ class Context:
         Args:
             slot: The slot's name.
         """
-        declared = self._slots.get(slot)
-        tree = contents(self._snapshot.get(slot, MISSING))
-        if not (isinstance(declared, FolderSlot) and isinstance(tree, FileTree)):
-            folders = [name for name, each in self._slots.items() if isinstance(each, FolderSlot)]
-            raise KeyError(f"No slot {slot!r} was made with Folder(...). {hint(slot, folders)}")
+        from agentnb.engine.checkouts import Checkouts  # keeps files out of `import agentnb`
+
         if self._checkouts is None:
             self._checkouts = Checkouts()
-        return self._checkouts.path_of(slot, declared, tree)
+        return self._checkouts.path_of(slot, self._slots, self._snapshot)
 
     def __repr__(self) -> str:
         return f"Context(position={self.position}, slots={list(self._snapshot)})"
@@ -222,7 +216,7 @@ def with_sub_agent(ctx: Context, sub_agent: Context) -> Context:
 
 
 def for_attempt(
-    ctx: Context, number: int, should_stop: Callable[[], bool], checkouts: Checkouts | None
+    ctx: Context, number: int, should_stop: Callable[[], bool], checkouts: "Checkouts | None"
 ) -> Context:
     """Make a new Context that of one attempt of a tool, and return it."""
     ctx.attempt = number
@@ -231,10 +225,9 @@ def for_attempt(
     return ctx
 
 
-def trees_in(ctx: Context) -> dict[str, FileTree]:
-    """Return the folders in a Context's state, by slot, with no copy made of any other value."""
-    held = ctx._snapshot.items()  # noqa: SLF001
-    return {name: value for name, value in held if isinstance(value, FileTree)}
+def held_state(ctx: Context) -> Mapping[str, Held]:
+    """Return a Context's state as the engine holds it, so that no copy is made."""
+    return ctx._snapshot  # noqa: SLF001
 
 
 def saw_arms_differ(ctx: Context) -> bool:

@@ -1,10 +1,10 @@
 """Finding the folder that one of the kit's own tools works in."""
 
-from agentnb.engine.context import Context, trees_in
+from agentnb.engine.context import Context, held_state
 from agentnb.engine.failures import ProgrammingError
 from agentnb.records.hints import hint
 from agentnb.state.files.snapshot import Snapshot
-from agentnb.state.files.tree import snapshot_of
+from agentnb.state.files.tree import FileTree, snapshot_of
 
 
 def folder_in(ctx: Context, slot: str | None) -> tuple[str, Snapshot]:
@@ -12,7 +12,7 @@ def folder_in(ctx: Context, slot: str | None) -> tuple[str, Snapshot]:
 
     If there is no such slot, the turn fails, since no model could mend that.
     """
-    trees = trees_in(ctx)
+    trees = {name: value for name, value in held_state(ctx).items() if isinstance(value, FileTree)}
     if slot is None and len(trees) == 1:
         [slot] = trees
     if slot is not None and slot in trees:
