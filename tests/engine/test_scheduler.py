@@ -60,6 +60,7 @@ def test_importing_loads_neither_the_loop_nor_the_event_classes():
     code = """
         import sys, agentnb
         later = {"agentnb.engine.loop", "agentnb.engine.scheduler", "agentnb.records.events"}
+        later |= {"agentnb.state.files", "asyncio"}
         print(later & set(sys.modules))
         agentnb.Agent(agentnb.models.Scripted(["Hello."])).run("Hi.")
         print(later - set(sys.modules))
