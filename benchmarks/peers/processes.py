@@ -1,8 +1,9 @@
-"""Time a wide and a long process beside LangGraph: `python benchmarks/processes.py`.
+"""Time a wide and a long process beside LangGraph: `scripts/benchmark-peers processes`.
 
-It needs `langgraph` and `langgraph-checkpoint-sqlite`. Both sides checkpoint to a SQLite file.
+Both sides checkpoint to a SQLite file. A figure is the median of five runs, after a warm-up.
 """
 
+import argparse
 import asyncio
 import operator
 import statistics
@@ -99,6 +100,7 @@ def timed(side, *case):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print("| Median, ms | agentnb | LangGraph | Lead | agentnb, fsync |\n|---|--:|--:|--:|--:|")
     for shape in "fan-out", "cycle":
         for is_async in True, False:
