@@ -1,10 +1,16 @@
-"""Time many branches on a slow server: `python benchmarks/models.py`."""
+"""Time many branches on a slow server: `python benchmarks/models.py`.
+
+The baseline is the same number of bare requests at its best: all at once, each on an httpx client
+of its own, with one TLS context for them all. One client's pool is slower, with its default of 100
+connections or with no limit, since its bookkeeping is quadratic in the requests that it holds.
+"""
 
 import asyncio
 import json
 import multiprocessing
 import re
 import socket
+import ssl
 import statistics
 import time
 
@@ -16,6 +22,7 @@ from agentnb.models import Anthropic, OpenAIChat, OpenAIResponses, Scripted, cal
 BRANCHES = 500
 LATENCY_S = 0.2
 REPEATS = 5
+TIMEOUT_S = 120  # httpx's default of 5 is too short for a busy machine
 PROTOCOLS = (OpenAIChat, OpenAIResponses, Anthropic)
 
 # One body that each protocol reads as "Done."
@@ -53,18 +60,29 @@ def serve(listener):
 
 async def bare(url):
     body = {"model": "m", "messages": [{"role": "user", "content": "Refund order 42."}]}
-    async with httpx.AsyncClient() as client:
-        start = time.perf_counter()
-        await asyncio.gather(*(client.post(url, json=body) for _ in range(BRANCHES)))
-        return time.perf_counter() - start
+    context = ssl.create_default_context()
+    clients = []
+
+    async def post():
+        clients.append(httpx.AsyncClient(verify=context, timeout=TIMEOUT_S))
+        response = await clients[-1].post(url, json=body)
+        return response.json()["content"][0]["text"]
+
+    start = time.perf_counter()
+    texts = await asyncio.gather(*(post() for _ in range(BRANCHES)))
+    seconds = time.perf_counter() - start
+    for client in clients:  # not timed, since the kit too leaves its connections open
+        await client.aclose()
+    assert texts == ["Done."] * BRANCHES
+    return seconds
 
 
 async def branches(model):
     agent = Agent(Scripted([call("refund", order=42)]), [refund], gate=pause_on("refund"))
     paused = await agent.arun("Refund order 42.")
-    decisions = {str(arm): Approve() for arm in range(BRANCHES)}
+    served = agent.replace(model=model)
     start = time.perf_counter()
-    arms = await paused.acompare(decisions, agent=agent.replace(model=model))
+    arms = await paused.aresample(BRANCHES, then=Approve(), agent=served, concurrency=BRANCHES)
     seconds = time.perf_counter() - start
     assert [run.text for run in arms.values()] == ["Done."] * BRANCHES
     return seconds
@@ -80,9 +98,10 @@ def main():
         for _ in range(REPEATS)
     ]
     baseline, *ours = map(statistics.median, zip(*rounds, strict=True))
-    print(f"| Median | Seconds | Lead |\n|---|--:|--:|\n| Bare requests | {baseline:.2f} | |")
+    print("| Median | Seconds | Times the bare requests' |\n|---|--:|--:|")
+    print(f"| Bare requests | {baseline:.2f} | |")
     for protocol, seconds in zip(PROTOCOLS, ours, strict=True):
-        print(f"| `{protocol.__name__}` | {seconds:.2f} | {baseline / seconds:.1f}x |")
+        print(f"| `{protocol.__name__}` | {seconds:.2f} | {seconds / baseline:.2f} |")
 
 
 if __name__ == "__main__":
