@@ -5,6 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+BRANCHES_AT_ONCE = 32  # in one `compare`, `explore` or `what_mattered`
 
 
 async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
@@ -20,13 +23,15 @@ async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
         raise
 
 
-async def for_each(items: Iterable[T], do: Callable[[T], Awaitable[object]], at_once: int) -> None:
-    """Await `do(item)` for each item, starting them in order, and `at_once` of them at a time."""
+async def for_each(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+    """Return `await do(item)` for each item. They start in order, `at_once` of them at a time."""
     all_items = list(items)
-    not_started = iter(all_items)
+    not_started = enumerate(all_items)
+    results: dict[int, R] = {}
 
     async def worker() -> None:
-        for item in not_started:
-            await do(item)
+        for position, item in not_started:
+            results[position] = await do(item)
 
     await gather_all(worker() for _ in range(min(at_once, len(all_items))))
+    return [results[position] for position in range(len(all_items))]

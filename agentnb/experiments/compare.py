@@ -1,7 +1,7 @@
 """`compare` and `resample`: running several continuations of one run."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 from agentnb.api.agent import Agent
@@ -16,7 +16,7 @@ from agentnb.api.internals import (
 )
 from agentnb.api.run import Run
 from agentnb.engine import pauses
-from agentnb.engine.concurrency import for_each, gather_all
+from agentnb.engine.concurrency import BRANCHES_AT_ONCE, for_each, gather_all
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import CheckedDecisions, PauseInReview, Policy, Review
 from agentnb.engine.sampling import one_of_many
@@ -82,10 +82,16 @@ def labelled_arms(
 
 
 async def compare(
-    origin: Run, arms: Mapping[str, Arm], stage: Forks, *, share: bool = True
+    origin: Run,
+    arms: Mapping[str, Arm],
+    stage: Forks,
+    *,
+    share: bool = True,
+    concurrency: int = BRANCHES_AT_ONCE,
 ) -> Comparison:
     """Run arms from one run. First answers are checked first, so a bad one forks nothing."""
     check_type(share, bool, "share= is True or False. For an arm of that name, give a dict of arms")
+    check_count(concurrency, "concurrency")
     members = [
         Member(label, arm.policy)
         for label, arm in arms.items()
@@ -100,19 +106,22 @@ async def compare(
         check_arm_tools(arm, tool_names)
     if members:
         stage.check_can_go_on(origin, "compare")
-    prepared = await gather_all(
-        _prepare(origin, label, arm, stage) for label, arm in arms.items() if label not in sharing
+    alone = [label for label in arms if label not in sharing]
+    prepared = await for_each(
+        alone, lambda label: _prepare(origin, label, arms[label], stage), concurrency
     )
+    in_flight = asyncio.Semaphore(concurrency)  # for the arms alone and those that share
     ends: dict[str, Stopped] = {}
 
     async def note_end(label: str, ended: Stopped) -> None:
         ends[label] = ended
 
     async def run_alone(one: _Prepared) -> None:
-        ends[one.label] = await _run_alone(origin, one, stage)
+        async with in_flight:
+            ends[one.label] = await _run_alone(origin, one, stage)
 
-    together = _run_together(origin, members, SharedArms(stage, nullcontext(), note_end), stage)
-    await gather_all([*map(run_alone, prepared), together])
+    together = SharedArms(stage, in_flight, note_end).start(members, origin)
+    await gather_all([for_each(prepared, run_alone, concurrency), together])
     return Comparison(origin, {label: ends[label].required_run for label in arms})
 
 
@@ -133,15 +142,14 @@ async def resample(
         )
     arm = Arm(Retry() if lost_by(node_of(origin)) else None, policy=then)
     labels = [str(index) for index in range(n)]
-    runs: dict[str, Run] = {}
 
-    async def run_one(label: str) -> None:
+    async def run_one(label: str) -> Run:
         with one_of_many(label):
             prepared = await _prepare(origin, label, arm, stage)
-            runs[label] = (await _run_alone(origin, prepared, stage)).required_run
+            return (await _run_alone(origin, prepared, stage)).required_run
 
-    await for_each(labels, run_one, concurrency)
-    return Comparison(origin, {label: runs[label] for label in labels})
+    runs = await for_each(labels, run_one, concurrency)
+    return Comparison(origin, dict(zip(labels, runs, strict=True)))
 
 
 async def _prepare(origin: Run, label: str, arm: Arm, stage: Forks) -> _Prepared:
@@ -172,19 +180,6 @@ async def _run_alone(origin: Run, prepared: _Prepared, stage: Forks) -> Stopped:
     if answer is None:
         return await stage.go_on(fork, arm.policy)
     return await stage.resume(fork, answer, arm.policy)
-
-
-async def _run_together(
-    origin: Run, members: Sequence[Member], shared: SharedArms, stage: Forks
-) -> None:
-    if not members:
-        return
-    at = Stopped(origin)
-    if at.pause is None:  # there is nothing to decide yet
-        start = stage.fork(origin, [member.label for member in members])
-        shared.note_branch(start, members)
-        at = await stage.go_on(start, None)
-    await shared.run(members, at)
 
 
 def _fork(at: Run, label: str, beginning: Excerpt, agent: Agent | None) -> Run:

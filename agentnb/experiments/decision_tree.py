@@ -1,5 +1,7 @@
 """Growing the tree of every sequence of decisions from one pause."""
 
+import asyncio
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
@@ -19,8 +21,6 @@ from agentnb.store.calls import Verdict
 from agentnb.store.decisions import decision_of
 
 Path = tuple[str, ...]  # the labels of the decisions that lead to a node of the tree
-
-_BRANCHES_AT_ONCE = 32
 
 
 class Tree(NamedTuple):
@@ -59,13 +59,16 @@ async def grow_trees(
     stage: Stage,
     then: Policy | None,
     repeats: int,
+    concurrency: int,
 ) -> list[Tree]:
     """Grow a tree for each repeat, level by level, so that each node is run once."""
     _check_size(decisions, depth, repeats)
+    check_count(concurrency, "concurrency")
     pauses.check_then(then)
     stage.check_can_go_on(origin, "explore")
     numbers: Sequence[int | None] = range(repeats) if repeats > 1 else [None]
     trees = [Tree(number, runs={(): origin}, branches={}) for number in numbers]
+    in_flight = asyncio.Semaphore(concurrency)
 
     async def reach_first_pause(tree: Tree) -> None:
         with tree.as_sample():
@@ -74,17 +77,18 @@ async def grow_trees(
 
     async def fork(node: tuple[Tree, Path]) -> None:
         tree, path = node
+        policy = then if len(path) + 1 == depth else None
         with tree.as_sample():
-            await _fork(tree, path, decisions, stage, then if len(path) + 1 == depth else None)
+            await _fork(tree, path, decisions, stage, policy, in_flight)
 
     frontier: list[tuple[Tree, Path]] = [(tree, ()) for tree in trees]
     if node_of(origin).stop.pause_kind == "checkpoint" or not node_of(origin).is_resumable:
-        await for_each(trees, reach_first_pause, _BRANCHES_AT_ONCE)
+        await for_each(trees, reach_first_pause, concurrency)
         frontier = _waiting(frontier)
     for _ in range(depth):
         if not frontier:
             break
-        await for_each(frontier, fork, max(1, _BRANCHES_AT_ONCE // len(decisions)))
+        await for_each(frontier, fork, math.ceil(concurrency / len(decisions)))
         grown = [(tree, (*path, label)) for tree, path in frontier for label in decisions]
         frontier = _waiting(grown)
     return trees
@@ -96,19 +100,31 @@ async def verdicts_at(pause: PauseInReview, review: Review) -> list[Verdict]:
 
 
 async def _fork(
-    tree: Tree, path: Path, decisions: Mapping[str, Review], stage: Stage, then: Policy | None
+    tree: Tree,
+    path: Path,
+    decisions: Mapping[str, Review],
+    stage: Stage,
+    then: Policy | None,
+    in_flight: asyncio.Semaphore,
 ) -> None:
     """Fork one node once for each decision. All are checked before any is forked."""
     run = tree.runs[path]
     pause = PauseInReview.for_fork(stage.config, checkpoint_of(run))
-    checked = await gather_all(_check(pause, label, review) for label, review in decisions.items())
-    tree.branches[path] = {}
-    arms = []
-    for label, (verdicts, answer) in zip(decisions, checked, strict=True):
-        tree.branches[path][label] = verdicts
-        arms.append(stage.resume(stage.fork(run, [tree.label((*path, label))]), answer, then))
-    for label, ended in zip(decisions, await gather_all(arms), strict=True):
-        tree.runs[*path, label] = ended.required_run
+    verdicts: dict[str, list[Verdict]] = {}
+    answers: dict[str, CheckedDecisions] = {}
+
+    async def check(label: str) -> None:
+        async with in_flight:  # a reviewer may ask a model
+            verdicts[label], answers[label] = await _check(pause, label, decisions[label])
+
+    async def take(label: str) -> None:
+        async with in_flight:
+            fork = stage.fork(run, [tree.label((*path, label))])
+            tree.runs[*path, label] = (await stage.resume(fork, answers[label], then)).required_run
+
+    await gather_all(map(check, decisions))
+    tree.branches[path] = {label: verdicts[label] for label in decisions}
+    await gather_all(map(take, decisions))
 
 
 async def _check(

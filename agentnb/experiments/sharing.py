@@ -91,16 +91,27 @@ class SharedArms:
         self._saved = saved or SavedPaths()
         self._arms_on: dict[Conversation, tuple[str, ...]] = {}  # whose each branch is
 
+    async def start(self, members: Sequence[Member], origin: Run) -> None:
+        """Run these arms from a run that is not their own, and need not be a pause."""
+        if not members:
+            return
+        at = Stopped(origin)
+        if at.pause is None:  # there is nothing to decide yet
+            async with self._in_flight:
+                fork = self._stage.fork(origin, _labels(members))
+                self.note_branch(fork, members)
+                at = await self._stage.go_on(fork, None)
+        await self.run(members, at)
+
     async def run(self, members: Sequence[Member], at: Stopped) -> None:
         """Run these arms on from where they all stand."""
         while pause := at.pause:
+            groups = _grouped(await gather_all(self._ask(each, pause) for each in members))
+            if len(groups) > 1:
+                await gather_all(self._split_off(group, pause) for group in groups)
+                return
             async with self._in_flight:
-                groups = _grouped(await gather_all(self._ask(each, pause) for each in members))
-                if len(groups) == 1:
-                    at = await self._take(groups[0], pause)
-                    continue
-            await gather_all(self._split_off(group, pause) for group in groups)
-            return
+                at = await self._take(groups[0], pause)
         go_on = self._retry_alone if _arms_differed(at) else self._finish
         await gather_all(go_on(member, at) for member in members)
 
@@ -130,7 +141,8 @@ class SharedArms:
             return _Answer(member, recalled)
         review = self._in_review(pause).as_seen_with(member.attributions)
         try:
-            verdicts = await pauses.verdicts_on(review, member.policy)
+            async with self._in_flight:  # a policy may ask a model
+                verdicts = await pauses.verdicts_on(review, member.policy)
         except Exception as error:
             return _Answer(member, [], error)
         return _Answer(member, verdicts)

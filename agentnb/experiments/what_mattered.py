@@ -10,7 +10,7 @@ from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of, node_of, required_config
 from agentnb.api.run import Run
 from agentnb.engine import pauses
-from agentnb.engine.concurrency import for_each
+from agentnb.engine.concurrency import BRANCHES_AT_ONCE, for_each
 from agentnb.engine.pauses import Policy
 from agentnb.engine.sampling import one_of_many
 from agentnb.experiments.as_before import AsBefore
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-_REPEATS_AT_ONCE = 16
+_REPEATS_AT_ONCE = BRANCHES_AT_ONCE // 2  # each runs both ways
 
 
 @dataclass
