@@ -11,6 +11,7 @@ import pandas as pd
 from agentnb.analysis import rows
 from agentnb.analysis.file_cells import FileCells
 from agentnb.api.frame_display import without_maths
+from agentnb.records.garbage import collector_paused
 from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.store.reading.scopes import Scope
 
@@ -62,6 +63,7 @@ class Table(NamedTuple):
     scope_numbers: list[int]  # each row's scope, by its index among those that were read
 
 
+@collector_paused()
 def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | None = None) -> Table:
     """Build the frame of this name over some scopes, with only the rows that `keeps` is true of."""
     frame = _FRAMES[name]

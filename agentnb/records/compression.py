@@ -5,7 +5,7 @@ import threading
 _FRAME_START = b"\x28\xb5\x2f\xfd"  # how a Zstandard frame begins
 _LEVEL = 1
 
-_of_this_thread = threading.local()  # a compressor is slow to make, and serves one thread
+_of_this_thread = threading.local()  # each (de)compressor is slow to make, and serves one thread
 
 
 def compress(data: bytes) -> bytes:
@@ -27,8 +27,11 @@ def decompress(data: bytes) -> bytes:
     """Undo `compress`, or raise ValueError."""
     import zstandard
 
+    if not hasattr(_of_this_thread, "decompressor"):
+        _of_this_thread.decompressor = zstandard.ZstdDecompressor()
     try:
-        return zstandard.decompress(data)
+        whole: bytes = _of_this_thread.decompressor.decompress(data)
     # A broken frame can claim any size.
     except (zstandard.ZstdError, MemoryError, OverflowError, TypeError) as error:
         raise ValueError("a compressed value is broken") from error
+    return whole

@@ -76,6 +76,7 @@ class Branch:
         self.head = base
         self.study = study
         self.forked_at = forked_at
+        self._first_id = rows.first_id(key)
         self._inherited_attributions = parent.attributions if parent else EMPTY
         self.nodes: list[Node] = []
         self.commits = 0
@@ -105,21 +106,21 @@ class Branch:
     @property
     def next_id(self) -> int:
         """The id that its next entry will have."""
-        return rows.first_id(self.key) + len(self.nodes)
+        return self._first_id + len(self.nodes)
 
     def extend(self, nodes: Sequence[Node]) -> None:
         """Add nodes that follow its head, and move the head to the last."""
         self.nodes += nodes
         self.head = nodes[-1]
 
-    def add_commit(self, add_nodes: Callable[[], None]) -> None:
-        """Take in one row of the log. If that fails or is interrupted, the row stays unread."""
+    def add_commits(self, count: int, add_nodes: Callable[[], None]) -> None:
+        """Take in some rows of the log. If that fails or is interrupted, they all stay unread."""
         n_nodes = len(self.nodes)
         head = self.head
         commits = self.commits
         try:
             add_nodes()
-            self.commits += 1
+            self.commits += count
         except BaseException:
             del self.nodes[n_nodes:]
             self.head = head

@@ -49,8 +49,8 @@ class Loader:
         if n_commits != branch.commits + len(new_rows):
             how = "entries are missing, or an older copy has taken its place"
             raise self._database.damaged(how, branch.id)
-        for row in new_rows:
-            self._read_row(branch, row)
+        if new_rows:
+            branch.add_commits(len(new_rows), lambda: self._read_rows(branch, new_rows))
 
     def node(self, id: int, conversation_id: str) -> Node:
         """Return a node of an open conversation, or of one of its ancestors."""
@@ -94,13 +94,13 @@ class Loader:
             parent = branch
         return branch
 
-    def _read_row(self, branch: Branch, row: Row) -> None:
-        """Add a row's entries to a branch: all of them, or none."""
-        if row[0] != branch.next_id:
-            raise self._database.damaged("an entry is missing", branch.id)
+    def _read_rows(self, branch: Branch, new_rows: Sequence[Row]) -> None:
+        """Add the entries of some rows to a branch."""
         try:
-            entries = self._decode(rows.read_encoded(self._database, row))
-            branch.add_commit(lambda: self.extend(branch, entries))
+            for row in new_rows:
+                if row[0] != branch.next_id:
+                    raise ValueError("an entry is missing")
+                self.extend(branch, self._decode(rows.read_encoded(self._database, row)))
         except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
             raise self._database.damaged(str(error), branch.id) from error
 

@@ -212,13 +212,13 @@ class Log:
         """Commit entries after the head as last read, or raise Conflict."""
         with self.lock:
             rows.write(self.database, branch.next_id, entries)
-            branch.add_commit(lambda: self._loader.extend(branch, entries))
+            branch.add_commits(1, lambda: self._loader.extend(branch, entries))
 
     def commit(self, branch: Branch, nodes: Sequence[Node]) -> None:
         """Commit the nodes that a running turn has built, or raise Conflict."""
         with self.lock:
             rows.write(self.database, nodes[0].id, [node.entry for node in nodes])
-            branch.add_commit(lambda: branch.extend(nodes))
+            branch.add_commits(1, lambda: branch.extend(nodes))
 
     def prune(self, branch: Branch) -> None:
         """Delete a branch, and what only it held. It must have no forks and no running turn."""

@@ -1,6 +1,7 @@
 """What a store keeps of a study: what it was, and where each of its samples ended."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 from urllib.parse import quote
@@ -170,6 +171,7 @@ def study_names(database: Database) -> list[str]:
     return [name for _, name, _ in database.query_checked("SELECT * FROM studies ORDER BY name")]
 
 
+@lru_cache(maxsize=1024)  # a study asks for the same few, several times for each sample
 def id_part(name: str) -> str:
     """Escape a name for a sample's id, which is study/task/repeat or study/task/repeat/arm."""
     return quote(name, safe=" ")

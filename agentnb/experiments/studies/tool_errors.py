@@ -36,7 +36,7 @@ def _failed_calls(run: Run, start: Node) -> Iterator[CallRecord]:
     for scope in since(end.branch, start, end.node).with_sub_agents():
         for batch in scope.batches():
             if batch.is_closed:
-                yield from (call for call in batch.calls() if call.outcome in ("error", "timeout"))
+                yield from batch.failed_calls()
 
 
 def _in_words(call: CallRecord) -> str:

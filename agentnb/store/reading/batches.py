@@ -66,6 +66,12 @@ class BatchRecord(Record, frozen=True):
             CallRecord(self, position, result) for position, result in enumerate(self._results())
         ]
 
+    def failed_calls(self) -> "Iterator[CallRecord]":
+        """Yield its calls that raised or timed out, in order."""
+        for position, result in enumerate(self._results()):
+            if result is not None and result.outcome in ("error", "timeout"):
+                yield CallRecord(self, position, result)
+
     def call(self, position: int) -> "CallRecord":
         """Return one call, with the result that is stored for it so far."""
         if isinstance(self._entry, Barrier):
