@@ -1,6 +1,7 @@
 """ActiveTurn: the running turn that each step of the loop works on."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -36,14 +37,16 @@ class ActiveTurn:
         config: Whose turn it is: an agent's or a process's.
         writer: Adds its entries to the log.
         setting: Where it runs, and who watches it.
+        last_batch_seconds: How long its latest batch ran, which is a guess at the next one's time.
     """
 
-    __slots__ = ("config", "setting", "writer")
+    __slots__ = ("config", "last_batch_seconds", "setting", "writer")
 
     def __init__(self, config: Config, writer: LogWriter, setting: TurnSetting) -> None:
         self.config = config
         self.writer = writer
         self.setting = setting.with_choices_of(config)
+        self.last_batch_seconds = math.inf
 
     @property
     def node(self) -> Node:

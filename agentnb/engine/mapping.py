@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentnb.engine import abandoned
-from agentnb.engine.parallel import ParallelMap
+from agentnb.engine.parallel import QUICK_SECONDS, ParallelMap
 from agentnb.engine.progress import ProgressLog
 from agentnb.engine.tool_job import ToolJob
 from agentnb.records import events
@@ -79,7 +79,9 @@ class BatchRun:
         abandoned.note(unsuccessful)
         failure = interrupt or _first_mistake(unsuccessful)
         batch = writer.node.batch or self._batch  # now with how far its sub-agents came
-        return Mapped(batch, self._so_far(), failure)
+        so_far = self._so_far()
+        self._turn.last_batch_seconds = so_far.seconds or 0.0
+        return Mapped(batch, so_far, failure)
 
     async def _run_jobs(self) -> None:
         if self._is_serial:
@@ -110,7 +112,7 @@ class BatchRun:
             max_threads=turn.config.max_threads,
             on_start=self._announce_start if turn.is_observed else None,
             on_end=on_end,
-        ).run()
+        ).run(may_be_quick=turn.last_batch_seconds < QUICK_SECONDS)
 
     def _on_parallel_end(self, job: ToolJob) -> None:
         self._progress.finished(job)

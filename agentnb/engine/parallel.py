@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from inspect import isawaitable
+from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from agentnb.engine import threads
 from agentnb.store.calls import RetryWait
 
 CLEANUP_SECONDS = 0.25  # how long an interrupt waits for running jobs to wind down
+QUICK_SECONDS = 0.0005  # the longest that the event loop stands still to wait for a thread
 
 JobOutcome = Literal["ok", "error", "timeout", "cancelled", "unknown"]
 
@@ -128,28 +130,49 @@ class ParallelMap:
         self._thread_queue = deque(job for job in jobs if job.uses_thread)
         self._max_threads = max_threads
         self._latest_attempts: dict[Job, Attempt] = {}
-        self._reports: deque[_Report] = deque()
+        self._reports: SimpleQueue[_Report] = SimpleQueue()
         self._collection_is_scheduled = False
         self._is_interrupted = False
         self._loop = asyncio.get_running_loop()
         # Done when every job has ended, or with a KeyboardInterrupt that one of them raised.
         self._barrier: asyncio.Future[BaseException | None] = self._loop.create_future()
 
-    async def run(self) -> None:
-        """Return when every job has ended. If interrupted, end them all, and then raise."""
+    async def run(self, *, may_be_quick: bool = False) -> None:
+        """Return when every job has ended. If interrupted, end them all, and then raise.
+
+        Args:
+            may_be_quick: The jobs are likely to end within `QUICK_SECONDS`.
+        """
         if not self._jobs:
             return
         try:
-            for job in self._jobs:
-                if not job.uses_thread:
-                    self._start(job)
-            for _ in range(min(self._max_threads, len(self._thread_queue))):
-                self._start(self._thread_queue.popleft())
+            if may_be_quick and len(self._jobs) == 1 and self._jobs[0].starts_in_thread:
+                self._start_and_wait_a_moment()
+                await asyncio.sleep(0)  # other turns, timers and interrupts still get their chance
+            else:
+                self._start_all()
             if interrupt := await self._barrier:
                 raise interrupt
         except BaseException:
             await self._wind_down()
             raise
+
+    def _start_all(self) -> None:
+        for job in self._jobs:
+            if not job.uses_thread:
+                self._start(job)
+        for _ in range(min(self._max_threads, len(self._thread_queue))):
+            self._start(self._thread_queue.popleft())
+
+    def _start_and_wait_a_moment(self) -> None:
+        """Take a lone thread's report directly. Waking the event loop would take twice as long."""
+        self._collection_is_scheduled = True
+        try:
+            self._start_all()
+            with suppress(Empty):
+                self._take(self._reports.get(timeout=QUICK_SECONDS))
+        finally:
+            self._collect_reports()
 
     def _start(self, job: Job) -> None:
         """Start a job's next attempt."""
@@ -223,7 +246,7 @@ class ParallelMap:
     def _report(self, attempt: Attempt, outcome: JobOutcome | None, value: Any) -> None:
         """Hand a thread's outcome to the event loop. One wake-up serves all that end together."""
         attempt.in_thread = False
-        self._reports.append(_Report(attempt, outcome, value, perf_counter()))
+        self._reports.put(_Report(attempt, outcome, value, perf_counter()))
         if not self._collection_is_scheduled:
             self._collection_is_scheduled = True
             with suppress(RuntimeError):  # the loop has closed, and nobody waits
@@ -231,12 +254,15 @@ class ParallelMap:
 
     def _collect_reports(self) -> None:
         self._collection_is_scheduled = False
-        while self._reports:
-            attempt, outcome, value, at = self._reports.popleft()
-            if outcome is not None or attempt.stop_reason:
-                self._end_attempt(attempt, outcome or "cancelled", value, at)
-            else:
-                attempt.task = self._loop.create_task(self._run_on_loop(attempt, value))
+        while not self._reports.empty():
+            self._take(self._reports.get())
+
+    def _take(self, report: _Report) -> None:
+        attempt, outcome, value, at = report
+        if outcome is not None or attempt.stop_reason:
+            self._end_attempt(attempt, outcome or "cancelled", value, at)
+        else:
+            attempt.task = self._loop.create_task(self._run_on_loop(attempt, value))
 
     def _time_out(self, attempt: Attempt) -> None:
         self._collect_reports()  # a thread may have finished in time while the loop was busy
