@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentnb.store.branch import Branch
@@ -32,7 +31,7 @@ _STAMPS = f"""SELECT key, {_GROUP}, commits,
 
 _RANDOM_ID = re.compile("[0-9a-f]{12}")
 
-_first_keys: dict[Path | None, int] = {}  # by file: that of the first branch that this process made
+_first_keys: dict[str, int] = {}  # by store name: that of the first branch that this process made
 
 # Each branch is in "all", and in one other: it was made by a study, or is a fork, or is neither.
 Group = Literal["originals", "forks", "studies", "all"]
@@ -52,8 +51,8 @@ def has_lasting_id(branch: Branch) -> bool:
     """Whether its id would outlast a restart: it was chosen, or the file had it already."""
     if not _RANDOM_ID.fullmatch(branch.id):
         return True
-    path = branch.database.path
-    return path is not None and branch.key < _first_keys.get(path, branch.key + 1)
+    database = branch.database
+    return database.path is not None and branch.key < _first_keys.get(database.name, branch.key + 1)
 
 
 class Listing(NamedTuple):
@@ -97,7 +96,7 @@ class Catalogue:
         id = str.__str__(id or os.urandom(6).hex())  # the checksum takes no subclass of str
         label = None if label is None else str.__str__(label)
         [(key,)] = self._database.query(_NEXT_KEY)
-        _first_keys.setdefault(self._database.path, key)
+        _first_keys.setdefault(self._database.name, key)
         listing = Listing(key, id, label, parent_key, base_id, study_key, forked_at)
         n_commits = 0
         self._database.insert("conversations", (*with_checksum(*listing), n_commits))
