@@ -1,4 +1,4 @@
-"""After a quick batch, the event loop waits a moment for a lone plain call. Nothing else changes."""
+"""After a quick batch, the event loop waits a moment for a lone plain call, and no longer."""
 
 import asyncio
 import threading
@@ -69,7 +69,7 @@ def test_an_endless_turn_of_quick_calls_can_be_cancelled():
 
     async def main():
         turn = asyncio.ensure_future(conversation.asend("Go."))
-        while len(conversation.messages) < 20:
+        for _ in range(20):
             await asyncio.sleep(0)
         turn.cancel()
         await asyncio.wait([turn])
