@@ -12,7 +12,7 @@ would be alone. The one exception is a gate or a tool that reads a decision's `b
 `engine/label_watch.py`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from agentnb.engine.pauses import CheckedDecisions, PauseInReview, Policy
 from agentnb.experiments.saved_paths import SavedPaths, Stretch
 from agentnb.experiments.stage import Stage, Stopped
 from agentnb.records.status import Status
+from agentnb.records.values.packing import to_bytes
 from agentnb.store.calls import Attribution, Verdict
 from agentnb.store.excerpt import Excerpt
 
@@ -63,6 +64,13 @@ class _Answer(NamedTuple):
     @property
     def can_be_shared(self) -> bool:
         return self.error is None and all(each.decision != "pause" for each in self.verdicts)
+
+    @property
+    def group_key(self) -> Hashable:
+        """Equal for answers that are the same to the agent: in kind, arguments and text."""
+        if not self.can_be_shared:
+            return self.member.label
+        return tuple(map(_effect, shared_verdicts.decided(self.verdicts)))
 
 
 _Group = list[_Answer]  # answers that agree
@@ -214,20 +222,14 @@ def _arms_differed(at: Stopped) -> bool:
 
 def _grouped(answers: Sequence[_Answer]) -> list[_Group]:
     """Group the answers that agree. One that pauses or raises is in a group of its own."""
-    groups: list[_Group] = []
+    groups: dict[Hashable, _Group] = {}
     for answer in answers:
-        group = next((group for group in groups if _can_join(answer, group[0])), None)
-        if group is None:
-            groups.append([answer])
-        else:
-            group.append(answer)
-    return groups
+        groups.setdefault(answer.group_key, []).append(answer)
+    return list(groups.values())
 
 
-def _can_join(answer: _Answer, other: _Answer) -> bool:
-    if not (answer.can_be_shared and other.can_be_shared):
-        return False
-    return shared_verdicts.agree(answer.verdicts, other.verdicts)
+def _effect(verdict: Verdict) -> Hashable:
+    return verdict.position, verdict.decision, verdict.text, to_bytes(verdict.edited_args)
 
 
 def _checked(group: _Group, review: PauseInReview) -> CheckedDecisions:
