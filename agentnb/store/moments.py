@@ -54,6 +54,7 @@ class Moment(NamedTuple):
     @classmethod
     def of_message(cls, head: Node, number: int) -> "Moment":
         """Find a message of a history, which must have one of this number."""
+        head = _end_of_turn_with(head, number)
         source = source_of(head, number)
         length = len(source.history)
         following = source_of(head, length) if length < len(head.history) else None
@@ -144,7 +145,17 @@ def before_batch(last_open: Node) -> ForkPlan:
 
 def source_of(head: Node, number: int) -> Node:
     """Return the node that added a message. Earlier ones with its number were taken back."""
-    return next(node for node in head.back() if len(node.parent.history) <= number)
+    node = _end_of_turn_with(head, number)
+    while len(node.parent.history) > number:
+        node = node.parent
+    return node
+
+
+def _end_of_turn_with(head: Node, number: int) -> Node:
+    """Return the last node of a message's turn. Passing whole turns is quicker than each node."""
+    while len((earlier := head.before_turn).history) > number:
+        head = earlier
+    return head
 
 
 def _shared_end(nodes: Sequence[Node]) -> Node:
