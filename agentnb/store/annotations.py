@@ -1,7 +1,5 @@
 """Annotations: what people and judges say about a conversation. They are no part of its history."""
 
-from collections.abc import Iterable, Mapping
-
 from msgspec import msgpack
 from msgspec.structs import replace
 
@@ -9,7 +7,7 @@ from agentnb.records.errors import NoSuchConversation
 from agentnb.records.stored import Stored
 from agentnb.records.values.packing import Packed
 from agentnb.store.branch import Branch
-from agentnb.store.database import Conflict, Database, Row, with_checksum
+from agentnb.store.database import Conflict, Database, with_checksum
 from agentnb.store.nodes import Node
 
 _SELECT = "SELECT conversation, number, body, checksum FROM annotations"
@@ -47,7 +45,9 @@ _decode = msgpack.Decoder(Annotation).decode
 
 def annotations_of(branch: Branch) -> list[Annotation]:
     """Return a conversation's annotations, oldest first."""
-    return list(_by_number(branch).values())
+    branch.database.check_whole("annotations")
+    sql = f"{_SELECT} WHERE conversation = ? ORDER BY number"
+    return [_decode(body) for _, _, body in branch.database.query_checked(sql, [branch.key])]
 
 
 def all_annotations(database: Database) -> dict[int, list[Annotation]]:
@@ -70,9 +70,7 @@ def put(branch: Branch, new: Annotation, *, keeps_other_values: bool) -> None:
     """
     database = branch.database
     with database.transaction():
-        existing = _by_number(branch)
-        number = _number_for(new, existing)
-        old = existing.get(number)
+        number, old = _place_for(branch, new)
         values = new.values
         if keeps_other_values and old is not None and old.node_id == new.node_id:
             values = old.values | values
@@ -88,15 +86,17 @@ def put(branch: Branch, new: Annotation, *, keeps_other_values: bool) -> None:
             raise NoSuchConversation(f"Conversation {branch.label!r} was pruned.") from None
 
 
-def _by_number(branch: Branch) -> dict[int, Annotation]:
-    branch.database.check_whole("annotations")
-    sql = f"{_SELECT} WHERE conversation = ? ORDER BY number"
-    rows: Iterable[Row] = branch.database.query_checked(sql, [branch.key])
-    return {number: _decode(body) for _, number, body in rows}
-
-
-def _number_for(new: Annotation, existing: Mapping[int, Annotation]) -> int:
-    for number, old in existing.items():
+def _place_for(branch: Branch, new: Annotation) -> tuple[int, Annotation | None]:
+    """Return the number of an annotation's row, and what that row holds now."""
+    database = branch.database
+    database.check_whole("annotations")
+    # A body begins with these two fields, so SQLite passes over most rows with nothing decoded.
+    opening = msgpack.encode(new.by) + msgpack.encode(new.message)
+    sql = f"{_SELECT} WHERE conversation = ? AND instr(body, ?)"
+    for _, number, body in database.query_checked(sql, [branch.key, opening]):
+        old = _decode(body)
         if (old.by, old.message) == (new.by, new.message):
-            return number
-    return max(existing, default=-1) + 1
+            return number, old
+    sql = "SELECT coalesce(max(number), -1) FROM annotations WHERE conversation = ?"
+    [(last,)] = database.query(sql, [branch.key])
+    return last + 1, None

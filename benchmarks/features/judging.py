@@ -46,6 +46,15 @@ def annotated(n, bench):
     assert len(conversation.store.frames.annotations) == n
 
 
+@case("frames.annotations of n annotated messages", 200, FRAMES)
+def annotations(n, bench):
+    conversation = continued(n, agent_of()).conversation
+    annotate_each_message(conversation, n)
+    with bench.timed():
+        table = conversation.store.frames.annotations
+    assert list(table.outdated) == [False] * n
+
+
 @case("View of n annotated messages", 200, WIDGET)
 def annotated_view(n, bench):
     conversation = continued(n, agent_of()).conversation

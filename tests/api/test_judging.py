@@ -10,6 +10,7 @@ from scenes import PATIENCE, refunds
 
 from agentnb import Approve, NoSuchConversation, Reject, Store, Study, UnstorableError
 from agentnb.analysis import agreement
+from agentnb.store import annotations
 
 
 def chats(store, *texts):
@@ -181,3 +182,17 @@ def test_reviewers_agree_by_the_pause_that_they_each_forked():
 def test_agreement_says_why_it_cannot_be_measured(frame, why):
     with pytest.raises(ValueError, match=why):
         agreement(frame, "a", "b")
+
+
+def test_an_annotation_reads_only_its_own_row_among_those_of_a_conversation(monkeypatch):
+    chat = Store().import_messages([{"role": "user", "content": "Hi."}] * 200)
+    for number in range(200):
+        chat.annotate(by="me", message=number, old=True)
+    decoded = []
+    decode = annotations._decode
+    monkeypatch.setattr(annotations, "_decode", lambda body: decoded.append(body) or decode(body))
+    chat.annotate(by="me", message=150, new=True)
+    assert len(decoded) == 1
+    table = chat.store.frames.annotations
+    assert len(table) == 200
+    assert table.dropna(subset="new")[["message", "old"]].to_numpy().tolist() == [[150, True]]
