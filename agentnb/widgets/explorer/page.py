@@ -89,7 +89,7 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
         for id, checkpoint in checkpoints.items()
         if has_panel(checkpoint)
     }
-    groups = {id: " ".join(reader.group(id)) for id in checkpoints}
+    groups = _saved_groups(reader, checkpoints)
     compared = dict.fromkeys([*groups.values(), " ".join(setup["picked"])])
     group_numbers = {ids: number for number, ids in enumerate(compared)}
     origins = {id: origin for id in checkpoints if (origin := reader.origin_of_many(id))}
@@ -112,6 +112,18 @@ def saved_responses(live: Reader, screen: Screen = AS_OPENED) -> Json:
 def _copy_additions(source: Reader, target: Reader) -> None:
     for checkpoint in source.added():
         target.add_to_tree(checkpoint)
+
+
+def _saved_groups(reader: Reader, ids: Iterable[str]) -> dict[str, str]:
+    """Return the ids of each checkpoint's group, with spaces between. A fork's is listed once."""
+    by_fork: dict[int | None, str] = {}
+    groups = {}
+    for id in ids:
+        fork = reader.fork_near(id)
+        if fork is None or fork not in by_fork:
+            by_fork[fork] = " ".join(reader.group(id))
+        groups[id] = by_fork[fork]
+    return groups
 
 
 def _saved_comparison(reader: Reader, ids: Sequence[str]) -> Json:

@@ -170,6 +170,11 @@ class Reader:
             return []
         return list(map(self.register, self._forks.group(self._forks.fork_near(index))))
 
+    def fork_near(self, id: str) -> int | None:
+        """Return the tree's index of that fork, if any. Checkpoints that share it share a group."""
+        index = self._index_of(id)
+        return None if index is None else self._forks.fork_near(index)
+
     def compare(self, ids: Sequence[str], position: int = 0) -> Json:
         """Return some branches side by side. Of many, it is the page that has this position."""
         ends = list(map(self.checkpoint, ids))
@@ -177,8 +182,7 @@ class Reader:
 
     def origin_of_many(self, id: str) -> str | None:
         """Return the id of the fork nearest to a checkpoint, if it has many continuations."""
-        index = self._index_of(id)
-        fork = None if index is None else self._forks.fork_near(index)
+        fork = self.fork_near(id)
         if fork is None or not self._forks.continuations(fork):
             return None
         return self.register(self._points[fork].checkpoint)

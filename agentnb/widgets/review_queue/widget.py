@@ -75,6 +75,7 @@ class ReviewQueue(RequestWidget):
         self._participant = participant
         items = [Item(pause, participant, offered) for pause in forks.checked_pauses(pauses)]
         self._items = {item.key: item for item in items}
+        self._pauses = {item.pause for item in items}
         super().__init__("review-queue", **traits)
 
     @property
@@ -92,7 +93,7 @@ class ReviewQueue(RequestWidget):
         Raises:
             AlreadyResumed: The participant has decided it before.
         """
-        if all(item.pause != pause for item in self._items.values()):
+        if not isinstance(pause, Run) or pause not in self._pauses:
             raise ValueError("That run is not in this queue. Give one of queue.remaining.")
         assert pause.pause is not None
         decisions = one_for_each_call(decision, len(pause.pause.calls))
@@ -123,13 +124,17 @@ class ReviewQueue(RequestWidget):
         return {"progress": self._progress, "next": self._next, "submit": self._submit}
 
     def _progress(self) -> Json:
+        return self._progress_with(self._undecided())
+
+    def _progress_with(self, undecided: Sequence[Item]) -> Json:
         total = len(self._items)
-        decided = total - len(self._undecided())
+        decided = total - len(undecided)
         return {"participant": self._participant, "decided": decided, "total": total}
 
     def _next(self) -> Json:
         undecided = self._undecided()
-        return self._progress() | {"item": undecided[0].describe() if undecided else None}
+        item = undecided[0].describe() if undecided else None
+        return self._progress_with(undecided) | {"item": item}
 
     def _submit(
         self, key: str, answers: list[Json], timing: Json
