@@ -7,6 +7,7 @@ from typing import Any
 
 from agentnb.models.wire.openai_format import read_call
 from agentnb.records.values.packing import is_text
+from agentnb.store.imports import Kept
 from agentnb.transcripts.transcript import (
     ARGUMENTS_AS_WRITTEN,
     SAME_AS_TEXT,
@@ -19,7 +20,8 @@ from agentnb.transcripts.transcript import (
 
 _TEXT_KEYS = {"role", "content"}
 _CALLING_KEYS = {"role", "content", "tool_calls"}
-_RESULT_KEYS = {"role", "content", "tool_call_id", "name"}
+_RESULT_KEYS = ({"role", "content", "tool_call_id"}, {"role", "content", "tool_call_id", "name"})
+_PART_KEYS = {"type", "text"}
 _CALL_KEYS = {"id", "type", "function"}
 _FUNCTION_KEYS = {"name", "arguments"}
 
@@ -33,22 +35,33 @@ def read_plain(message: Any) -> TranscriptMessage | None:
     text = message.get("content")
     if keys == _TEXT_KEYS and is_text(text):
         return _only_text(role, message["content"])
+    if keys == _TEXT_KEYS and _is_one_text_part(text):
+        return _only_text(role, message["content"][0]["text"], kept=message)
     if keys == _CALLING_KEYS and role == "assistant" and (text is None or (is_text(text) and text)):
         return _with_calls(text or "", message["tool_calls"])
-    if keys == _RESULT_KEYS and role == "tool" and all(map(is_text, message.values())):
+    if keys in _RESULT_KEYS and role == "tool" and all(map(is_text, message.values())):
         kept = message | {"content": SAME_AS_TEXT}  # whole, so that it gains no "is_error"
-        return ToolResult(message["content"], message["tool_call_id"], message["name"], kept=kept)
+        return ToolResult(
+            message["content"], message["tool_call_id"], message.get("name"), kept=kept
+        )
     return None
 
 
-def _only_text(role: object, text: str) -> TranscriptMessage | None:
+def _is_one_text_part(content: Any) -> bool:
+    if type(content) is not list or len(content) != 1 or type(content[0]) is not dict:
+        return False
+    [part] = content
+    return part.keys() == _PART_KEYS and part["type"] == "text" and is_text(part["text"])
+
+
+def _only_text(role: object, text: str, kept: Kept = None) -> TranscriptMessage | None:
     match role:
         case "user":
-            return UserMessage(text)
+            return UserMessage(text, kept=kept)
         case "assistant":
-            return AssistantMessage(text)
+            return AssistantMessage(text, kept=kept)
         case "system":
-            return SystemMessage(text)
+            return SystemMessage(text, kept=kept)
     return None
 
 
