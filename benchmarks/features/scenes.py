@@ -1,6 +1,7 @@
 """The tools, agents and stores that several topics use."""
 
 import json
+import math
 import operator
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def store_of(n_conversations):
 
 
 def study_of(n_samples, arms=None, rounds=1):
-    """Return a study of ten tasks, with as many repeats as come nearest to so many samples."""
+    """Return a study of ten tasks, with enough repeats for so many samples."""
     arms = arms or {"yes": Approve(), "no": Reject()}
-    repeats = max(1, n_samples // (10 * len(arms)))
+    repeats = math.ceil(n_samples / (10 * len(arms)))
     return Study(pausing_agent(rounds=rounds), ["Go."] * 10, arms, score=total, repeats=repeats)
