@@ -3,7 +3,7 @@
 MAX_DEPTH = 100  # containers within containers, in one value
 MAX_BATCH = 10_000  # calls in one model reply
 MAX_AGENT_DEPTH = 8  # sub-agents within sub-agents
-MAX_AGENT_WIDTH = 256  # sub-agent calls in one batch
+MAX_AGENT_WIDTH = 4_096  # sub-agent calls in one batch
 MAX_TEXT = 50_000_000  # characters in one message or result
 MAX_ITEMS = 1_000_000  # read from an iterator that a tool returns, which may be endless
 MAX_IMPORT = 500_000_000  # bytes in one file of transcripts, unzipped

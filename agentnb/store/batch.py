@@ -8,11 +8,14 @@ from msgspec.structs import replace
 
 from agentnb.records.values.frozen import EMPTY
 from agentnb.records.values.packing import Packed
+from agentnb.store.by_position import ByPosition
 from agentnb.store.calls import CallResult, StoredCall, Verdict
 from agentnb.store.entries import BatchSuspended
 
 if TYPE_CHECKING:
     from agentnb.store.nodes import Node
+
+_NO_SUB_AGENTS: "ByPosition[Node]" = ByPosition()
 
 
 # A batch is never part of a cycle, so the garbage collector need not track it.
@@ -41,7 +44,7 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
     verdicts: Mapping[int, Verdict]
     results: Mapping[int, CallResult]
     earlier: Mapping[int, CallResult]
-    sub_agents: "Mapping[int, Node]"
+    sub_agents: "ByPosition[Node]" = _NO_SUB_AGENTS
     suspension: BatchSuspended | None = None
     halt: Verdict | None = None
     has_resample: bool = False
@@ -50,7 +53,7 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def opened(cls, id: int, round: int, calls: tuple[StoredCall, ...]) -> "Batch":
         """Make a batch in which nothing has been decided."""
-        return cls(id, round, calls, verdicts=EMPTY, results=EMPTY, earlier=EMPTY, sub_agents=EMPTY)
+        return cls(id, round, calls, verdicts=EMPTY, results=EMPTY, earlier=EMPTY)
 
     @property
     def needs_gate(self) -> bool:
@@ -81,8 +84,8 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
             return []
         paused = {
             position
-            for position, child in self.sub_agents.items()
-            if child.is_paused and position not in self.results
+            for position in self.sub_agents
+            if position not in self.results and self.sub_agents[position].is_paused
         }
         due = [
             position
@@ -159,4 +162,4 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
     def with_sub_agent(self, position: int, child: "Node") -> "Batch":
         """Return the batch after one of its sub-agents has come as far as `child`."""
         halt = self.halt or (child.batch.halt if child.batch else None)
-        return replace(self, sub_agents={**self.sub_agents, position: child}, halt=halt)
+        return replace(self, sub_agents=self.sub_agents.with_item(position, child), halt=halt)

@@ -191,8 +191,8 @@ def test_depth_and_width_are_capped():
     assert agent.run("go").status == "completed"
     with pytest.raises(ValueError, match="limit of 8"):
         boss(agent)
-    with pytest.raises(RunError, match="limit of 256"):
-        agent.replace(model=batches([call("helper", task="")] * 257)).run("go")
+    with pytest.raises(RunError, match="limit of 4,096"):
+        agent.replace(model=batches([call("helper", task="")] * 4097)).run("go")
 
 
 def test_called_directly_it_just_runs():

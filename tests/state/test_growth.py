@@ -63,7 +63,15 @@ def one_batch(width):
     assert len(run.state["log"]) == width
 
 
-@pytest.mark.parametrize(("action", "size"), [(read_backwards, 200), (one_batch, 600)])
+def sub_agents(width):
+    helper = Agent(batches()).as_tool("helper", "")
+    run = Agent(batches([call("helper", task="")] * width), [helper]).run("go")
+    assert len(run.messages) == width + 3
+
+
+@pytest.mark.parametrize(
+    ("action", "size"), [(read_backwards, 200), (one_batch, 600), (sub_agents, 100)]
+)
 def test_four_times_the_writes_take_about_four_times_the_memory(action, size):
     action(1)
     assert peak_bytes(action, 4 * size) < 5.5 * peak_bytes(action, size)

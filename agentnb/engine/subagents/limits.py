@@ -19,4 +19,4 @@ def check_width(config: "Config", batch: Batch) -> None:
         return
     subagent_calls = [call for call in batch.calls if config.child(call.name)]
     if len(subagent_calls) > MAX_AGENT_WIDTH:
-        raise ValueError(f"A batch calls more sub-agents than the limit of {MAX_AGENT_WIDTH}.")
+        raise ValueError(f"A batch calls more sub-agents than the limit of {MAX_AGENT_WIDTH:,}.")
