@@ -232,7 +232,7 @@ class ToolJob(Job):
 
     def _patches_for(self, writes: Mapping[str, Any]) -> dict[str, Patch]:
         patches = capture_writes(writes, self._snapshot, self.config.slots)
-        return mask_writes(patches, self.config.redactor)
+        return mask_writes(patches, self._snapshot, self.config.redactor)
 
     def _is_draft(self, slot: str, value: Any) -> bool:
         if type(value) is FileTree:  # its changes always merge, path by path

@@ -49,7 +49,10 @@ from agentnb.state.patches import (
     Span,
     Splice,
     Suffix,
+    apply,
 )
+from agentnb.state.revising import revision_of
+from agentnb.state.revisions import Revision
 
 _EXACT_TYPES = (str, int, bytes)  # two values of one of these types are the same if they are equal
 _SHORT_TEXT = 32  # up to this length, a text is written again whole
@@ -70,7 +73,7 @@ def diff(old: Held, new: Any, classes: Classes = EMPTY, depth: int = 0) -> Patch
         return None
     if type(old) is Sealed:
         packed = pack(new, classes, depth)
-        return None if _is_same_sealed(old, packed, classes) else Put(packed)
+        return None if _is_same_sealed(old, packed, classes) else sealed_patch(old, packed)
     cls = plain_type(new)
     if cls is not plain_type(old):
         return Put(pack(new, classes, depth))
@@ -85,6 +88,11 @@ def diff(old: Held, new: Any, classes: Classes = EMPTY, depth: int = 0) -> Patch
     if cls in _EXACT_TYPES:
         return None if old == new else Put(pack(new))
     return _put_if_changed(old, new, classes, depth)
+
+
+def sealed_patch(old: Sealed, packed: Packed) -> Put | Revision:
+    """The smaller patch from a sealed value to a packed one that differs from it."""
+    return revision_of(old, packed) or Put(packed)
 
 
 def appending(length: int, more: Held) -> Patch:
@@ -303,6 +311,10 @@ def _parts_by_identity(
             is_comparable = by_value or type(displaced) is Sealed
             patch = diff(displaced if is_comparable else MISSING, item, classes, depth)
             source = expected
+        if type(patch) is Revision:
+            whole = Put(repack(apply(old_items[source], patch)))
+            if not by_value or to_bytes(whole.value) in old_index_of:
+                patch = whole
         if type(patch) is Put and old_index_of and to_bytes(patch.value) in old_index_of:
             source = old_index_of[to_bytes(patch.value)]  # a sealed item that has moved
             patch = None

@@ -15,6 +15,7 @@ from agentnb.records.values.held import (
     COPIED,
     Held,
     HeldContainer,
+    Sealed,
     Tally,
     contents,
     freeze,
@@ -25,11 +26,11 @@ from agentnb.records.values.held import (
 from agentnb.records.values.packing import Packed
 from agentnb.state.files.entries import FileChanges
 from agentnb.state.files.tree import FileTree, snapshot_of
+from agentnb.state.revisions import CHARACTERS_PER_ITEM, Reviser, Revision
 
 MISSING = held_as_is(object())  # the old value of what did not exist
 
 _MAX_GAPS = 16  # filling one moves all that follows it, so past these a list is built anew
-_CHARACTERS_PER_ITEM = 64  # to put the cost of copying a text on the scale of a container's
 
 
 class _Patch(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -88,7 +89,8 @@ class Suffix(_Patch, frozen=True, tag=7):
     text: Packed
 
 
-Patch = Put | Edit | Pick | Splice | Members | Suffix | FileChanges | None  # None: no change
+# None is no change.
+Patch = Put | Edit | Pick | Splice | Members | Suffix | Revision | FileChanges | None
 
 
 def apply(old: Held, patch: Patch) -> Held:
@@ -117,9 +119,9 @@ class Editor:
 
     __slots__ = ("_children", "_cost", "_items", "_sealed", "_size", "_value")
     _value: Held  # as it was before the patches that `_items` has taken
-    _items: (
-        Any  # an editable copy of its contents, once changed; a text's pieces; a folder's changes
-    )
+    # Once it is changed: an editable copy of its contents, a text's pieces, a sealed value's
+    # reviser, or a folder's changes.
+    _items: Any
     _children: "dict[Any, Editor]"  # by key or index; their items in `_items` may be out of date
     _size: int  # the tally of `_items`
     _sealed: int
@@ -169,9 +171,11 @@ class Editor:
                 self._size = len(members)
             case Suffix(text):
                 if self._items is None:
-                    self._note_width(len(self) // _CHARACTERS_PER_ITEM)
+                    self._note_width(len(self) // CHARACTERS_PER_ITEM)
                     self._items = [self._value]
                 self._items.append(freeze(text))
+            case Revision():
+                self._revise(patch)
             case FileChanges():
                 if self._items is None:
                     self._note_width(len(snapshot_of(contents(self._value)).changes))
@@ -184,6 +188,8 @@ class Editor:
             return self._value
         if self.kind is str:
             self._start_from(held_as_is("".join(self._items)))
+        elif self.kind is Sealed:
+            self._start_from(Sealed(self._items.result()))
         elif self.kind is FileTree:
             snapshot = snapshot_of(contents(self._value)).patched(self._items)
             self._start_from(held_as_is(FileTree(snapshot)))
@@ -258,6 +264,14 @@ class Editor:
             else:
                 items[key] = self._new_item(patch)
                 self._update_tally(added=[items[key]])
+
+    def _revise(self, revision: Revision) -> None:
+        if type(self._value) is not Sealed:
+            raise TypeError("a revision changes a value that is not sealed")
+        if self._items is None:
+            self._items = Reviser(self._value.packed)
+        self._items.apply(revision)
+        self._note_width(self._items.copied)
 
     def _new_item(self, patch: Patch) -> Held:
         if type(patch) is not Put:

@@ -38,7 +38,12 @@ class Sealed(Held):
 
     def __init__(self, packed: Packed) -> None:
         self.packed = packed
-        self.size = 1 + len(to_bytes(packed)) // _BYTES_PER_ITEM
+        self.size = self.size_of(to_bytes(packed))
+
+    @staticmethod
+    def size_of(encoded: bytes) -> int:
+        """The `size` of something that is stored as these bytes."""
+        return 1 + len(encoded) // _BYTES_PER_ITEM
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sealed) and same(self.packed, other.packed)

@@ -4,7 +4,7 @@ In a packed tree a scalar is itself, a dict with text keys is a dict, and anythi
 `[tag, payload]`. A packed tree is never edited. Nothing is pickled.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -27,6 +27,8 @@ else:
 Tagged = list[Any]  # a `[tag, payload]`, whose payload has the type that its tag implies
 
 _AS_IS = frozenset({type(None), bool, float, bytes})
+_TEXT_OR_AS_IS = _AS_IS | {str}
+_LONG = 64  # items; a list of more is worth a test in C of whether all can stay as they are
 
 to_bytes = msgpack.Encoder().encode
 from_bytes = msgpack.Decoder().decode
@@ -53,6 +55,8 @@ def pack(value: Any, classes: Classes = EMPTY, depth: int = 0) -> Packed:
         pairs: Packed = [[pack(part, classes, depth) for part in pair] for pair in value.items()]
         return ["dict", pairs]
     if cls is list or cls is tuple:
+        if len(value) > _LONG and _are_packed_already(value):
+            return [cls.__name__, list(value)]
         return [cls.__name__, [pack(item, classes, depth) for item in value]]
     if cls is set or cls is frozenset:
         members = [pack(item, classes, depth) for item in value]
@@ -71,6 +75,8 @@ def unpack(packed: Packed, classes: Classes = EMPTY) -> Any:
     tagged: Tagged = packed
     tag, payload = tagged
     match tag:
+        case "list" if len(payload) > _LONG and _are_scalars(payload):
+            return list(payload)
         case "list":
             return [unpack(item, classes) for item in payload]
         case "tuple":
@@ -121,7 +127,7 @@ def class_names(packed: Packed) -> set[str]:
             return {name} | class_names(fields)
         case dict():
             return set().union(*map(class_names, packed.values()))
-        case list():
+        case list() if not _are_scalars(packed):
             return set().union(*map(class_names, packed))
     return set()
 
@@ -155,6 +161,21 @@ def deeper(depth: int) -> int:
             f"The value contains itself, or is nested more than {MAX_DEPTH} deep. Flatten it."
         )
     return depth + 1
+
+
+def _are_packed_already(items: Sequence[Any]) -> bool:
+    """Are all these items their own packed forms, as in a column of text? It may miss some."""
+    if type(items[0]) not in _TEXT_OR_AS_IS:
+        return False
+    types = set(map(type, items))
+    if not types <= _TEXT_OR_AS_IS:
+        return False
+    texts = items if types == {str} else [item for item in items if type(item) is str]
+    return all(map(str.isascii, texts)) or all(map(is_text, texts))
+
+
+def _are_scalars(items: list[Packed]) -> bool:
+    return {dict, list}.isdisjoint(map(type, items))
 
 
 def _pack_object(value: Any, classes: Classes, depth: int) -> Packed:
