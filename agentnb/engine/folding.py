@@ -12,11 +12,11 @@ from agentnb.engine.subagents.paused import paused_subagents
 from agentnb.records.values.held import Held
 from agentnb.state.fold import Drafted, fold_steps
 from agentnb.state.fold_step import FoldStep
-from agentnb.state.patches import MISSING, apply
 from agentnb.store.batch import Batch
 from agentnb.store.calls import HALTED, CallResult, not_run
 from agentnb.store.entries import Barrier, BatchSuspended, CallFolded
 from agentnb.store.folded_calls import folded_calls
+from agentnb.store.versions import written_to
 
 if TYPE_CHECKING:
     from agentnb.engine.active_turn import ActiveTurn
@@ -89,13 +89,14 @@ def _fold(
         return ()
     snapshot = turn.node.state
     writes = {position: _writes_of(results[position], snapshot) for position in writers}
-    return tuple(step for step, _ in fold_steps(snapshot, writes, turn.config.slots, warn=warn))
+    folded = fold_steps(snapshot, writes, turn.config.slots, shape_of=snapshot.shape_of, warn=warn)
+    return tuple(step for step, _ in folded)
 
 
 def _writes_of(result: CallResult, snapshot: Mapping[str, Held]) -> dict[str, Held | Drafted]:
     """Return what a call wrote, by slot. The log keeps each write as a patch on the snapshot."""
     return {
-        slot: Drafted(patch) if slot in result.drafts else apply(snapshot.get(slot, MISSING), patch)
+        slot: Drafted(patch) if slot in result.drafts else written_to(slot, patch, snapshot)
         for slot, patch in (result.writes or {}).items()
     }
 

@@ -25,12 +25,13 @@ from agentnb.records.messages import Call, Result
 from agentnb.records.safe_text import scrub
 from agentnb.records.status import Outcome
 from agentnb.records.values.frozen import EMPTY
+from agentnb.records.values.held import Held
 from agentnb.records.values.packing import Packed, same, unpack
-from agentnb.state.drafts import is_draft_of
+from agentnb.state.drafts import is_draft, is_draft_of
 from agentnb.state.files.tree import FileTree
 from agentnb.state.fold import capture_writes
 from agentnb.state.masking import mask_writes
-from agentnb.state.patches import Patch
+from agentnb.state.patches import MISSING, Patch
 from agentnb.store.batch import Batch
 from agentnb.store.calls import NOT_STARTED, UNKNOWN, CallResult, StoredEvent
 
@@ -81,7 +82,7 @@ class ToolJob(Job):
     def take_snapshot(self, turn: "ActiveTurn") -> None:
         """Make the turn as it now stands what the call will see."""
         self._node = turn.node
-        self._snapshot = self._node.state
+        self._snapshot: Mapping[str, Held] = self._node.state
         self._surroundings = turn.surroundings("tool")
 
     def release(self) -> None:
@@ -237,7 +238,7 @@ class ToolJob(Job):
     def _is_draft(self, slot: str, value: Any) -> bool:
         if type(value) is FileTree:  # its changes always merge, path by path
             return True
-        if slot in self._snapshot and is_draft_of(self._snapshot[slot], value):
+        if is_draft(value) and is_draft_of(self._snapshot.get(slot, MISSING), value):
             return True
         return self._latest_ctx is not None and gave_draft(self._latest_ctx, slot, value)
 

@@ -9,7 +9,7 @@ whole containers use `map` and `compress`, which keep the loop in C.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import compress, count, islice, repeat
+from itertools import chain, compress, count, islice, repeat
 from operator import is_, is_not
 from typing import Any
 
@@ -93,12 +93,6 @@ def diff(old: Held, new: Any, classes: Classes = EMPTY, depth: int = 0) -> Patch
 def sealed_patch(old: Sealed, packed: Packed) -> Put | Revision:
     """The smaller patch from a sealed value to a packed one that differs from it."""
     return revision_of(old, packed) or Put(packed)
-
-
-def appending(length: int, more: Held) -> Patch:
-    """What `diff` gives for `old + more`, where `old` is a list of this length."""
-    added = [Put(repack(item)) for item in contents(more)]
-    return Splice([*_span(0, length), *added]) if added else None
 
 
 def _is_untouched(old_items: dict[Any, Held], new: Any) -> bool:
@@ -212,14 +206,10 @@ def _can_be_looked_up(keys: Iterable[Any], classes: Classes, depth: int) -> bool
 
 
 def _diff_set(old: HeldSet, new: set[Any], classes: Classes, depth: int) -> Patch:
-    # By identity, because 1, 1.0 and True are one member to a set.
-    old_ids = set(map(id, old.contents))
-    new_ids = set(map(id, new))
-    if old_ids == new_ids:
+    added, removed = _members_changed(old.contents, new)
+    if not (added or removed):
         return None
-    added = [member for member in new if id(member) not in old_ids]
-    removed = [member for member in old.contents if id(member) not in new_ids]
-    is_mostly_gone = 2 * len(removed) >= len(old_ids) and not is_draft_of(old, new)
+    is_mostly_gone = 2 * len(removed) >= len(old) and not is_draft_of(old, new)
     if is_mostly_gone or not _can_be_looked_up([*added, *removed], classes, deeper(depth)):
         return _put_if_changed(old, new, classes, depth)
     # A member that was only replaced by another object of the same value has not changed.
@@ -231,6 +221,17 @@ def _diff_set(old: HeldSet, new: set[Any], classes: Classes, depth: int) -> Patc
         pack({member for data, member in added_by_bytes.items() if data not in removed_by_bytes}),
         pack({member for data, member in removed_by_bytes.items() if data not in added_by_bytes}),
     )
+
+
+def _members_changed(old: set[Any], new: set[Any]) -> tuple[list[Any], list[Any]]:
+    """The members that were added, and those that were removed. One that was replaced is both."""
+    if set(map(type, chain(old, new))).issubset(_EXACT_TYPES):
+        return list(new - old), list(old - new)
+    # By identity, because 1, 1.0 and True are one member to a set.
+    old_ids = set(map(id, old))
+    new_ids = set(map(id, new))
+    added = [member for member in new if id(member) not in old_ids]
+    return added, [member for member in old if id(member) not in new_ids]
 
 
 def _diff_sequence(old: Held, new: Sequence[Any], classes: Classes, depth: int) -> Patch:

@@ -36,11 +36,14 @@ def _editable(item: Any) -> Any:
     return draft
 
 
+def is_draft(value: Any) -> bool:
+    """Is this a draft of some container?"""
+    return isinstance(value, DraftDict | DraftList | DraftSet)
+
+
 def is_draft_of(old: Held, new: Any) -> bool:
     """Is `new` a draft that was copied from this very container?"""
-    if not isinstance(new, DraftDict | DraftList | DraftSet):
-        return False
-    return origin(old) is not None and origin(new) is origin(old)
+    return is_draft(new) and origin(old) is not None and origin(new) is origin(old)
 
 
 class DraftDict(LazyDict):

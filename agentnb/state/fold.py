@@ -1,6 +1,5 @@
 """The fold, which turns a batch's writes into the next state."""
 
-import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, final
@@ -9,18 +8,24 @@ from agentnb.records.error_text import add_note
 from agentnb.records.errors import UnstorableError, WriteConflict
 from agentnb.records.hints import likely_typo_of
 from agentnb.records.values.copies import hand_out
-from agentnb.records.values.frozen import EMPTY, plain_type
+from agentnb.records.values.frozen import EMPTY
 from agentnb.records.values.held import Held
 from agentnb.records.values.packing import is_text
-from agentnb.state.diffing import appending, diff
+from agentnb.state.additions import (
+    Reducer,
+    Shape,
+    addition,
+    can_add,
+    is_addition,
+    looks_like_addition,
+)
+from agentnb.state.diffing import diff
 from agentnb.state.files.entries import FileChanges
 from agentnb.state.files.tree import FileTree, snapshot_of
 from agentnb.state.fold_step import FoldStep
 from agentnb.state.merging import Claims
 from agentnb.state.patches import MISSING, Editor, Patch, apply
 from agentnb.state.slots import UNDECLARED, Slot, Slots, hand_out_state
-
-_SHORT_LIST = 8  # items; written to a reducer, so few are an addition, and not worth comparing
 
 
 def fold(
@@ -49,8 +54,8 @@ def fold(
         raise TypeError("writes is a list with one dict for each call. Pass [writes].")
     before = _hold_each(state, slots)
     held_writes = {position: _hold_each(each, slots) for position, each in enumerate(writes)}
-    editors = {step.slot: editor for step, editor in fold_steps(before, held_writes, slots)}
-    after = {name: editor.result() for name, editor in editors.items()}
+    folds = {step.slot: so_far for step, so_far in fold_steps(before, held_writes, slots)}
+    after = {name: slot_fold.result() for name, slot_fold in folds.items()}
     return hand_out_state(before | after, slots)
 
 
@@ -76,12 +81,14 @@ def fold_steps(
     writes: Mapping[int, Mapping[str, Held | Drafted]],
     slots: Slots,
     *,
+    shape_of: Callable[[str], Shape] | None = None,
     warn: bool = True,
-) -> Iterator[tuple[FoldStep, Editor]]:
-    """Fold one write at a time. Yield each step for the log, with an editor of its slot so far.
+) -> Iterator[tuple[FoldStep, "SlotFold"]]:
+    """Fold one write at a time. Yield each step for the log, with its slot so far.
 
     `writes` is by the call's position, in call order. With `warn`, conflicts and misspelt slots are
-    warned of after the last step.
+    warned of after the last step. `shape_of` gives the shape of a slot of the snapshot, where that
+    is quicker than reading its value.
     """
     drafted = {
         name
@@ -89,14 +96,14 @@ def fold_steps(
         for name, write in call_writes.items()
         if type(write) is Drafted
     }
-    folds: dict[str, _SlotFold] = {}
+    folds: dict[str, SlotFold] = {}
     for position, call_writes in writes.items():
         for name, write in call_writes.items():
             if name not in folds:
                 slot = slots.get(name, UNDECLARED)
-                folds[name] = _SlotFold(name, slot, snapshot, has_drafts=name in drafted)
+                folds[name] = SlotFold(name, slot, snapshot, shape_of, has_drafts=name in drafted)
             step = folds[name].add_write(position, write)
-            yield step, folds[name].editor
+            yield step, folds[name]
     if not warn:
         return
     for name, slot_fold in folds.items():
@@ -105,40 +112,79 @@ def fold_steps(
             _warn_if_misspelt(name, slots)
 
 
-class _SlotFold:
-    """One slot on its way through a batch's writes."""
+class SlotFold:
+    """One slot on its way through a batch's writes. Its value is read only if a write needs it."""
 
     def __init__(
-        self, name: str, slot: Slot, snapshot: Mapping[str, Held], *, has_drafts: bool
+        self,
+        name: str,
+        slot: Slot,
+        snapshot: Mapping[str, Held],
+        shape_of: Callable[[str], Shape] | None,
+        *,
+        has_drafts: bool,
     ) -> None:
         self._name = name
         self._slot = slot
-        self._before = snapshot.get(name, slot.stored_init.value)
+        self._snapshot = snapshot
         self._has_drafts = has_drafts
-        self.editor = Editor(self._before)
+        self._started: Editor | None = None
+        self._unapplied: list[Patch] = []
+        self._shape: Shape | None = None  # None where only the editor can tell
+        if shape_of and can_add(slot.reduce) and name in snapshot:
+            self._shape = shape_of(name)
         self.claims = Claims()
+
+    def result(self) -> Held:
+        """The slot's value after the writes so far."""
+        return self._editor().result()
 
     def add_write(self, position: int, write: Held | Drafted) -> FoldStep:
         """Fold in the write of the call at this position: merge it, take it, or reduce it."""
         if type(write) is Drafted:
-            patch, overwrote = self.claims.rebase(position, write.patch, self._before, self.editor)
-            self.editor.apply(patch)
+            editor = self._editor()
+            patch, overwrote = self.claims.rebase(position, write.patch, self._before, editor)
+            self._apply(patch)
             return FoldStep(position, self._name, reduced=True, patch=patch, overwrote=overwrote)
         if self._slot.reduce is None:
-            self.editor = Editor(write)
+            self._started = Editor(write)
+            self._unapplied = []
             overwrote = self.claims.replace(position)
             return FoldStep(position, self._name, reduced=False, overwrote=overwrote)
         patch = self._reduce(self._slot.reduce, position, write)
         if self._has_drafts:
-            self.claims.note(position, patch, self.editor.result())
-        self.editor.apply(patch)
+            self.claims.note(position, patch, self.result())
+        self._apply(patch)
         return FoldStep(position, self._name, reduced=True, patch=patch)
 
-    def _reduce(self, reduce: Callable[[Any, Any], Any], position: int, write: Held) -> Patch:
-        """Run the reducer, and return the change that it made."""
-        if reduce is operator.add and self.editor.kind is list and plain_type(write) is list:
-            return appending(len(self.editor), write)  # with no copy of a long list
-        old = self.editor.result()
+    @property
+    def _before(self) -> Held:
+        if self._name in self._snapshot:
+            return self._snapshot[self._name]
+        return self._slot.stored_init.value
+
+    def _editor(self) -> Editor:
+        """An editor of the slot's value after the writes so far."""
+        if self._started is None:
+            self._started = Editor(self._before)
+        for patch in self._unapplied:
+            self._started.apply(patch)
+        self._unapplied = []
+        return self._started
+
+    def _apply(self, patch: Patch) -> None:
+        self._unapplied.append(patch)
+        self._shape = self._shape and self._shape.after(patch)
+
+    def _reduce(self, reduce: Reducer, position: int, write: Held) -> Patch:
+        """Return the change that the reducer makes, and run it unless that is plain to see."""
+        if can_add(reduce):
+            self._shape = self._shape or Shape.of(self.result())
+            # Beside drafts, a dict's addition would claim the items that it leaves as they were.
+            may_add = self._shape.kind is list or not self._has_drafts
+            if may_add and is_addition(reduce, self._shape, write):
+                return addition(self._shape, write)
+        old = self.result()
         classes = self._slot.classes
         try:
             new = reduce(hand_out(old, classes), hand_out(write, classes))
@@ -158,8 +204,7 @@ def capture_writes(
     patches = {}
     for name, value in writes.items():
         slot = slots.get(name, UNDECLARED)
-        is_addition = slot.reduce is not None and type(value) is list and len(value) <= _SHORT_LIST
-        old = MISSING if is_addition else snapshot.get(name, MISSING)
+        old = MISSING if looks_like_addition(slot.reduce, value) else snapshot.get(name, MISSING)
         try:
             if isinstance(old, FileTree) or type(value) is FileTree:
                 patches[name] = _diff_folder(old, value)

@@ -4,11 +4,10 @@ A running turn and a reader of the file both build their nodes with `Node.then`,
 disagree with the file.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from agentnb.records.history import History
 from agentnb.records.status import Status
-from agentnb.records.values.held import Held
 from agentnb.store.batch import Batch
 from agentnb.store.entries import (
     Barrier,
@@ -31,7 +30,7 @@ from agentnb.store.entries import (
 )
 from agentnb.store.messages import history_after
 from agentnb.store.prompts import Prompt
-from agentnb.store.versions import NO_SLOTS, Version
+from agentnb.store.versions import NO_SLOTS, State, Version
 
 
 class Node:
@@ -129,12 +128,12 @@ class Node:
         return history
 
     @property
-    def state(self) -> Mapping[str, Held]:
+    def state(self) -> State:
         """The held value of each slot. In an open batch, it is what a call would read now."""
         return self.version.state
 
     @property
-    def shown_state(self) -> Mapping[str, Held]:
+    def shown_state(self) -> State:
         """The state that a user sees: in a suspended batch, it includes the writes so far."""
         if self.batch and self.batch.suspension:
             return self.version.folded(self.batch.suspension).state

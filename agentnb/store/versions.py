@@ -1,38 +1,112 @@
-"""The versions of a conversation's state, each worked out from the log when it is read.
+"""The versions of a conversation's state. Each slot's value is worked out only if it is read.
 
-Keeping every version of a slot that grows would take memory in the square of its length. So a
-version is only a change to its parent, and its state is replayed from the nearest one at hand.
-Those at hand are the few that were read last, and the *kept* ones. A version's state is kept when
-the work since the last kept one is in proportion to the memory that keeping it takes. Memory then
-grows as the log does, and no replay takes much longer than copying the containers that it changes.
+So a round that leaves a slot alone, or only adds to it, takes no time in proportion to its size.
+slot_versions.py says how a value is worked out.
 """
 
-import weakref
-from collections import deque
-from collections.abc import Collection, Mapping
+import threading
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, KeysView, Mapping
 from typing import Any
 
-from agentnb.records.errors import StoreError
 from agentnb.records.values.fresh import Fresh
-from agentnb.records.values.frozen import FrozenDict
 from agentnb.records.values.held import Held
 from agentnb.records.values.named_values import hand_out_each
-from agentnb.state.patches import MISSING, Cost, Editor, Patch, Put, apply
+from agentnb.state.additions import Shape
+from agentnb.state.patches import MISSING, Patch, Put, apply
 from agentnb.store.entries import Barrier, BatchSuspended, CallFolded, FirstValues
+from agentnb.store.slot_versions import FirstVersion, Replayed, SlotVersion, does_not_fit
 
-_RECENT = 4  # states that a family of branches remembers besides the kept ones
-_ITEMS_PER_STEP = 16  # one step of a fold is worth this many items, built or kept
+_RECENT = 4  # values of each slot that a family of branches remembers besides the kept ones
 
 _Fold = Barrier | BatchSuspended | CallFolded
 _Change = FirstValues | _Fold | frozenset[str]  # the last is the slots to keep
+_BySlot = dict[str, SlotVersion]
 
 
-class _State(FrozenDict):
-    """The held value of each slot, and what it took to replay that since the last kept state."""
+class _Family:
+    """What the versions of a conversation and of its forks share.
 
-    __slots__ = ("__weakref__", "steps", "widest")
-    steps: int  # of the folds that were replayed
-    widest: int  # the most items in any container that they changed
+    Attributes:
+        lock: Held for a replay, so that readers of one version in several threads get one value.
+            A draft is known by the very value that it was copied from.
+        recent: The values of each slot that were read last.
+    """
+
+    __slots__ = ("lock", "recent")
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.recent: dict[str, deque[Replayed]] = defaultdict(_no_recent_values)
+
+    def read(self, slot: str, version: SlotVersion) -> Replayed:
+        with self.lock:
+            return version.read(self.recent[slot])
+
+
+def _no_recent_values() -> deque[Replayed]:
+    return deque(maxlen=_RECENT)
+
+
+class SlotReader:
+    """Reads one version of one slot. It keeps no value, so any number of them can be kept."""
+
+    __slots__ = ("_family", "_slot", "_version")
+
+    def __init__(self, family: _Family, slot: str, version: SlotVersion | None) -> None:
+        self._family = family
+        self._slot = slot
+        self._version = version
+
+    def read(self) -> Held:
+        """Return the value, or MISSING if the slot does not exist."""
+        if self._version is None:
+            return MISSING
+        return self._family.read(self._slot, self._version).value
+
+    def patched(self, patch: Patch) -> "SlotReader":
+        """Return a reader of what a patch makes of the value."""
+        return SlotReader(self._family, self._slot, SlotVersion(self._version, [patch]))
+
+
+class State(Mapping[str, Held]):
+    """The held value of each slot. It keeps those that have been read, so do not keep it long."""
+
+    __slots__ = ("_by_slot", "_family", "_read")
+
+    def __init__(self, by_slot: _BySlot, family: _Family) -> None:
+        self._by_slot = by_slot
+        self._family = family
+        self._read: dict[str, Replayed] = {}
+
+    def __getitem__(self, slot: str) -> Held:
+        found = self._read.get(slot)
+        if found is None:
+            found = self._read[slot] = self._family.read(slot, self._by_slot[slot])
+        return found.value
+
+    def __contains__(self, slot: object) -> bool:
+        return slot in self._by_slot
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_slot)
+
+    def __len__(self) -> int:
+        return len(self._by_slot)
+
+    def keys(self) -> KeysView[str]:
+        return self._by_slot.keys()
+
+    def reader_of(self, slot: str) -> SlotReader:
+        """Return what reads a slot's value later."""
+        return SlotReader(self._family, slot, self._by_slot.get(slot))
+
+    def shape_of(self, slot: str) -> Shape:
+        """Return the shape of a slot's value, which as a rule needs no replay."""
+        version = self._by_slot[slot]
+        if version.shape is None:
+            version.shape = Shape.of(self[slot])
+        return version.shape
 
 
 class Version:
@@ -41,22 +115,18 @@ class Version:
     Attributes:
         parent: The version before the change.
         change: What was done to the parent's state.
-        kept: Its state, if that is one of those that are kept.
-        recent: The states that were read last, in a queue that all related versions share.
+        by_slot: The version of each slot, or None until that is first needed.
+        family: What it shares with related versions.
     """
 
-    __slots__ = ("_last_read", "_slots", "change", "kept", "parent", "recent")
+    __slots__ = ("_slots", "by_slot", "change", "family", "parent")
 
     def __init__(self, parent: "Version | None", change: _Change, slots: frozenset[str]) -> None:
         self.parent = parent or self
         self.change = change
         self._slots = slots
-        self.kept: _State | None = None
-        self._last_read: weakref.ref[_State] | None = None
-        if parent is None or parent is NO_SLOTS:
-            self.recent: deque[_State] = deque(maxlen=_RECENT)
-        else:
-            self.recent = parent.recent
+        self.by_slot: _BySlot | None = None if parent else {}
+        self.family: _Family = parent.family if parent and parent is not NO_SLOTS else _Family()
 
     def with_first_values(self, first: FirstValues) -> "Version":
         """Return the version in which slots have taken their first values."""
@@ -79,104 +149,40 @@ class Version:
         return _Writes(self, patches)
 
     @property
-    def state(self) -> Mapping[str, Held]:
+    def state(self) -> State:
         """The held value of each slot."""
-        state = self._at_hand()
-        return self._replayed() if state is None else state
+        by_slot = self.by_slot
+        return State(self._build() if by_slot is None else by_slot, self.family)
 
-    def _replayed(self) -> _State:
-        """Work out the state from the nearest earlier one at hand."""
-        later = []
+    def _build(self) -> _BySlot:
+        """Work out the version of each slot, here and wherever that is missing on the way here."""
+        unbuilt = []
         version = self
-        while (state := version._at_hand()) is None:
-            later.append(version)
-            version = version.parent
-        replay = _Replay(state)
-        for version in reversed(later):
-            replay.apply(version.change)
-            if replay.is_worth_keeping:
-                version.kept = replay.state_to_keep()
-        if self.kept is not None:
-            return self.kept
-        state = replay.state()
-        self.recent.append(state)
-        self._last_read = weakref.ref(state)
-        return state
-
-    def _at_hand(self) -> _State | None:
-        """Return the state if it was kept or read lately, and so needs no replay."""
-        if self.kept is not None:
-            return self.kept
-        state = self._last_read() if self._last_read else None
-        if state is not None and self.recent[-1] is not state:  # it has been read once more
-            self.recent.append(state)
-        return state
+        with self.family.lock:
+            while (by_slot := version.by_slot) is None:
+                unbuilt.append(version)
+                version = version.parent
+            for version in reversed(unbuilt):
+                by_slot = version.by_slot = _changed(by_slot, version.change)
+        return by_slot
 
     def _slots_plus(self, slots: Collection[str]) -> frozenset[str]:
         return self._slots if self._slots.issuperset(slots) else self._slots.union(slots)
 
 
-class _Replay:
-    """Takes a state through changes, in place, and counts what that costs."""
-
-    def __init__(self, start: _State) -> None:
-        self._values: dict[str, Held] = dict(start)  # out of date where there is an editor
-        self._editors: dict[str, Editor] = {}
-        self._steps = start.steps
-        self._cost = Cost(widest=start.widest)
-
-    def apply(self, change: _Change) -> None:
-        self._steps += 1
-        if isinstance(change, frozenset):
-            for slot in self._values.keys() - change:
-                del self._values[slot]
-                self._editors.pop(slot, None)
-        elif isinstance(change, FirstValues):
-            for slot, first_value in change.values.items():
-                self._values[slot] = first_value.value
-                self._editors.pop(slot, None)
-        else:
-            self._steps += len(change.steps)
-            self._fold(change)
-
-    @property
-    def is_worth_keeping(self) -> bool:
-        return self._work * _ITEMS_PER_STEP >= self._cost.widest
-
-    def state_to_keep(self) -> _State:
-        """Return the state so far, and count the costs anew from here."""
-        self._steps = 0
-        self._cost.built = 0
-        self._cost.widest = 0
-        return self.state()
-
-    def state(self) -> _State:
-        try:
-            for slot, editor in self._editors.items():
-                self._values[slot] = editor.result()
-        except ValueError as error:  # a folder's changes are checked when they are put together
-            raise _does_not_fit(error) from error
-        return _state(self._values, self._work, self._cost.widest)
-
-    @property
-    def _work(self) -> int:
-        return self._steps + self._cost.built // _ITEMS_PER_STEP
-
-    def _fold(self, fold: _Fold) -> None:
-        try:
-            for slot, patches in _patches(fold).items():
-                if slot not in self._editors:
-                    self._editors[slot] = Editor(self._values.setdefault(slot, MISSING), self._cost)
-                for patch in patches:
-                    self._editors[slot].apply(patch)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise _does_not_fit(error) from error
-
-
-def _does_not_fit(error: Exception) -> StoreError:
-    return StoreError(
-        f"The store is damaged: a write does not fit the state before it ({error!r})."
-    )
+def _changed(before: _BySlot, change: _Change) -> _BySlot:
+    if isinstance(change, frozenset):
+        return {slot: version for slot, version in before.items() if slot in change}
+    if isinstance(change, FirstValues):
+        return before | {slot: FirstVersion(first) for slot, first in change.values.items()}
+    try:
+        patches_by_slot = _patches(change)
+    except LookupError as error:
+        raise does_not_fit(error) from error
+    after = before.copy()
+    for slot, patches in patches_by_slot.items():
+        after[slot] = SlotVersion(before.get(slot), patches)
+    return after
 
 
 def _patches(fold: _Fold) -> dict[str, list[Patch]]:
@@ -194,14 +200,12 @@ def _patches(fold: _Fold) -> dict[str, list[Patch]]:
 
 def written(patches: Mapping[str, Patch], snapshot: Mapping[str, Held]) -> dict[str, Held]:
     """Return what a call wrote to each slot, given its stored writes and the state that it read."""
-    return {slot: apply(snapshot.get(slot, MISSING), patch) for slot, patch in patches.items()}
+    return {slot: written_to(slot, patch, snapshot) for slot, patch in patches.items()}
 
 
-def _state(values: Mapping[str, Held], steps: int, widest: int) -> _State:
-    state = _State(values)
-    state.steps = steps
-    state.widest = widest
-    return state
+def written_to(slot: str, patch: Patch, snapshot: Mapping[str, Held]) -> Held:
+    """Return what a call wrote to one slot. The slot is read only if the write builds on it."""
+    return apply(MISSING if type(patch) is Put else snapshot.get(slot, MISSING), patch)
 
 
 class _Writes(Fresh):
@@ -217,13 +221,10 @@ class _Writes(Fresh):
     def make(self) -> Mapping[str, Any]:
         if self._whole is not None:
             return hand_out_each(self._whole)
-        is_whole = all(type(patch) is Put for patch in self._patches.values())
-        state = FrozenDict() if is_whole else self._snapshot.state
-        held = written(self._patches, state)
-        if is_whole:
+        held = written(self._patches, self._snapshot.state)
+        if all(type(patch) is Put for patch in self._patches.values()):
             self._whole = held
         return hand_out_each(held)
 
 
 NO_SLOTS = Version(None, frozenset(), frozenset())
-NO_SLOTS.kept = _state({}, 0, 0)

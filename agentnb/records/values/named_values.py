@@ -23,7 +23,7 @@ def hand_out_each(
     """
     named = _NamedValues(values)
     named._classes_of = classes_of  # noqa: SLF001
-    for name, value in values.items():
+    for name, value in dict.items(named):
         if type(value) in COPIED and value.size <= SMALL:
             with suppress(Exception):  # it is raised again for whoever reads that name
                 named[name]  # reading it makes the copy

@@ -7,9 +7,9 @@ from agentnb.records.values.held import Held, contents
 from agentnb.state.files.entries import FileChanges, FileEntry, as_file
 from agentnb.state.files.tree import FileTree, snapshot_of
 from agentnb.state.fold_step import FoldStep
-from agentnb.state.patches import MISSING, Editor, Patch, apply
+from agentnb.state.patches import MISSING, Patch, Put, apply
 from agentnb.store.reading.records import Record
-from agentnb.store.versions import Version
+from agentnb.store.versions import SlotReader, Version
 
 
 class _SlotSteps:
@@ -19,13 +19,11 @@ class _SlotSteps:
         self._version = version
         self._slot = slot
         self.steps: list[tuple[bool, Patch]] = []  # whether each was reduced, and its patch
-        self._editor: Editor | None = None
-        self._n_applied = 0
 
-    @cached_property
+    @property
     def snapshot(self) -> Held:
         """The slot's value before the fold."""
-        return self._version.state.get(self._slot, MISSING)
+        return self._readers[0].read()
 
     @cached_property
     def last_steps(self) -> dict[str, int]:
@@ -35,15 +33,19 @@ class _SlotSteps:
 
     def after(self, n_steps: int) -> Held:
         """Return the slot's value after this many steps."""
-        if self._editor is None or n_steps < self._n_applied:
-            self._editor = Editor(self.snapshot)
-            self._n_applied = 0
-        for is_reduced, patch in self.steps[self._n_applied : n_steps]:
-            if not is_reduced:  # the slot took the write, which is a patch on the snapshot
-                self._editor = Editor(self.snapshot)
-            self._editor.apply(patch)
-        self._n_applied = n_steps
-        return self._editor.result()
+        if n_steps == 1:
+            self._readers[0].read()  # so that the next fold's values are replayed from here
+        return self._readers[n_steps].read()
+
+    @cached_property
+    def _readers(self) -> list[SlotReader]:
+        """What reads the slot after each number of steps, from 0."""
+        snapshot = self._version.state.reader_of(self._slot)
+        readers = [snapshot]
+        for is_reduced, patch in self.steps:
+            # If it was not reduced, the slot took the write, which is a patch on the snapshot.
+            readers.append((readers[-1] if is_reduced else snapshot).patched(patch))
+        return readers
 
 
 class FileWrite(Record, frozen=True):
@@ -73,9 +75,14 @@ class Write(Record, frozen=True):
         return self._n_steps_after > self._n_steps_before
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the log has its value whole, and not as a change to the slot."""
+        return type(self._patch) is Put
+
+    @property
     def value(self) -> Held:
         """What the call wrote."""
-        return apply(self._steps.snapshot, self._patch)
+        return apply(MISSING if self.is_whole else self._steps.snapshot, self._patch)
 
     @property
     def before(self) -> Held:
@@ -90,7 +97,9 @@ class Write(Record, frozen=True):
     @property
     def is_to_folder(self) -> bool:
         """Whether its slot holds a folder, so that it has `files`."""
-        return isinstance(self._steps.snapshot, FileTree)
+        if self._patch is None:
+            return isinstance(self._steps.snapshot, FileTree)
+        return type(self._patch) is FileChanges
 
     def files(self) -> Iterator[FileWrite]:
         """Yield what it did to each file, in the order of the paths. No content is read.
