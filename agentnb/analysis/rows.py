@@ -134,8 +134,7 @@ class _Written(NamedTuple):
     overwritten: bool
 
 
-def writes(scope: Scope) -> Iterator[WriteRow]:
-    cells = Cells()
+def writes(scope: Scope, cells: Cells) -> Iterator[WriteRow]:
     for record in scope.batches():
         name = batch_name(record.batch)
         parts = ((write, part) for write in record.writes() for part in _parts_of(write, cells))
@@ -163,9 +162,14 @@ def _parts_of(write: Write, cells: Cells) -> Iterator[_Written]:
             path = storable_text(file.path)
             yield _Written(path, file.value, file.before, file.after, file.overwritten)
     else:
-        value = cells.cell(write.value)
-        before = cells.cell(write.before)
-        yield _Written(None, value, before, cells.cell(write.after), write.overwritten)
+        slot = write.slot
+        if write.is_whole:  # so it takes no more memory here than in the log
+            value = cells.cell(write.value)
+        else:
+            value = cells.of_slot(slot, lambda: write.value)
+        before = cells.of_slot(slot, lambda: write.before)
+        after = cells.of_slot(slot, lambda: write.after)
+        yield _Written(None, value, before, after, write.overwritten)
 
 
 class DecisionRow(Row):
@@ -355,10 +359,10 @@ class RunRow(Row):
     record: OwnColumns
 
 
-def runs(scope: Scope) -> Iterator[RunRow]:
-    cells = Cells()
+def runs(scope: Scope, cells: Cells) -> Iterator[RunRow]:
     for turn in scope.turns():
         end = turn.end
+        state = end.shown_state
         yield RunRow(
             node_id=end.id,
             turn=turn.number,
@@ -368,6 +372,6 @@ def runs(scope: Scope) -> Iterator[RunRow]:
             rounds=turn.n_rounds,
             calls=turn.n_calls,
             duration_s=turn.seconds,
-            state={slot: cells.cell(value) for slot, value in end.shown_state.items()},
+            state={slot: cells.of_slot(slot, state.reader_of(slot).read) for slot in state},
             record=imported_fields(Checkpoint(scope.branch, end)),
         )

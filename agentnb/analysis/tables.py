@@ -1,6 +1,7 @@
 """Rows into DataFrames, with declared dtypes."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from types import NoneType
 from typing import Any, NamedTuple, get_type_hints
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from agentnb.analysis import rows
+from agentnb.analysis.cells import Cells, LazyCell
 from agentnb.analysis.file_cells import FileCells
+from agentnb.analysis.lazy_column import LazyColumn, object_array
 from agentnb.api.frame_display import without_maths
 from agentnb.records.garbage import collector_paused
 from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
@@ -22,10 +25,10 @@ class _Frame(NamedTuple):
     """How one frame is made: the type of each field of its rows, and what reads those rows."""
 
     types: Mapping[str, Any]
-    read: Callable[[Scope], Iterable[rows.Row]]
+    read: Callable[..., Iterable[rows.Row]]  # takes a scope and, if it shows slots, the `Cells`
 
     @classmethod
-    def of(cls, row_type: type, read: Callable[[Scope], Iterable[rows.Row]]) -> "_Frame":
+    def of(cls, row_type: type, read: Callable[..., Iterable[rows.Row]]) -> "_Frame":
         types = get_type_hints(row_type, include_extras=True)
         del types["node_id"]
         return cls(types, read)
@@ -67,6 +70,8 @@ class Table(NamedTuple):
 def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | None = None) -> Table:
     """Build the frame of this name over some scopes, with only the rows that `keeps` is true of."""
     frame = _FRAMES[name]
+    if name in ("writes", "runs"):
+        frame = frame._replace(read=partial(frame.read, cells=Cells()))
     has_sub_agents = name not in ("runs", "annotations")
     found: list[rows.Row] = []
     sources: list[Scope] = []  # the scope of each row
@@ -104,8 +109,10 @@ def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | Non
 
 def column(values: Sequence[Any], kind: Any) -> "pd.Series[Any]":
     """Make a column whose dtype follows `kind`, the Python type of its values."""
-    if kind is Any:  # fromiter keeps a list or a DataFrame whole, as one cell
-        return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+    if kind is Any:
+        cells = object_array(values)
+        is_lazy = LazyCell in map(type, values)
+        return pd.Series(LazyColumn(cells)) if is_lazy else pd.Series(cells, dtype=object)
     if kind == rows.Timestamp:
         microseconds = (np.array(values, float) * 1e6).round().astype("datetime64[us]")
         return pd.Series(microseconds).dt.tz_localize("UTC")

@@ -10,13 +10,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agentnb.records.values.frozen import plain_type
-from agentnb.records.values.held import Held, contents, repack
+from agentnb.records.values.held import BYTES_PER_ITEM, Held, contents, repack
 from agentnb.records.values.packing import pack, to_bytes
 from agentnb.state.patches import Edit, Members, Patch, Put, Span, Splice, Suffix
 
 _SHORT_LIST = 8  # items; written to a reducer, so few are an addition, and not worth comparing
 _SLIGHT_BYTES = 1024  # nor is a dict or a set that takes about this much space
-_BYTES_PER_ITEM = 16
 _PLAIN_KEYS = frozenset({str, int, bytes})  # each finds its item again once it is read back
 
 Reducer = Callable[[Any, Any], Any]
@@ -65,7 +64,7 @@ def is_addition(reduce: Reducer, old: Shape, write: Held) -> bool:
         return old.kind in (list, str, tuple)
     if reduce is not operator.or_ or old.kind not in (dict, set):
         return False
-    if write.size * _BYTES_PER_ITEM > _SLIGHT_BYTES:  # it may repeat much of what the slot has
+    if write.size * BYTES_PER_ITEM > _SLIGHT_BYTES:  # it may repeat much of what the slot has
         return False
     has_plain_keys = _PLAIN_KEYS.issuperset(map(type, contents(write)))
     return has_plain_keys and len(to_bytes(repack(write))) <= _SLIGHT_BYTES
@@ -95,7 +94,7 @@ def _is_slight(value: Any) -> bool:
         if isinstance(part, str | bytes):
             room -= len(part)
         elif isinstance(part, dict | list | set | tuple):
-            room -= _BYTES_PER_ITEM * len(part)
+            room -= BYTES_PER_ITEM * len(part)
             if room >= 0:
                 unread += part.values() if isinstance(part, dict) else part
         elif not isinstance(part, int | float | None):

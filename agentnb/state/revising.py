@@ -6,6 +6,7 @@ done a long stretch at a time, in C, and only a stretch that differs is looked i
 
 from collections.abc import Iterator
 from enum import Enum
+from math import ceil
 from typing import Any
 
 from agentnb.records.values.held import Sealed, freeze
@@ -233,21 +234,21 @@ def _differing(old: Any, new: Any) -> Iterator[tuple[int, int]]:
 
     In a list, each is one item.
     """
+    return _differing_within(old, new, 0, min(len(old), len(new)))
+
+
+def _differing_within(old: Any, new: Any, start: int, stop: int) -> Iterator[tuple[int, int]]:
     is_list = type(old) is list
     shortest = 1 if is_list else _SHORT_BYTES
-
-    def within(start: int, stop: int) -> Iterator[tuple[int, int]]:
-        step = max(shortest, -((start - stop) // _PIECES))  # rounded up
-        pieces = [(at, min(at + step, stop)) for at in range(start, stop, step)]
-        differing = [piece for piece in pieces if not _is_same(old, new, *piece)]
-        is_dense = not is_list and stop - start <= _DENSE_BYTES and differing == pieces
-        if step == shortest or is_dense:
-            yield from differing
-        else:
-            for piece in differing:
-                yield from within(*piece)
-
-    return within(0, min(len(old), len(new)))
+    step = max(shortest, ceil((stop - start) / _PIECES))
+    pieces = [(at, min(at + step, stop)) for at in range(start, stop, step)]
+    differing = [piece for piece in pieces if not _is_same(old, new, *piece)]
+    is_dense = not is_list and stop - start <= _DENSE_BYTES and differing == pieces
+    if step == shortest or is_dense:
+        yield from differing
+    else:
+        for piece in differing:
+            yield from _differing_within(old, new, *piece)
 
 
 def _is_same(old: Any, new: Any, start: int, stop: int) -> bool:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 else:
     Held = object
 
-_BYTES_PER_ITEM = 16  # to put a sealed value's size on the scale of a container's
+BYTES_PER_ITEM = 16  # to put a sealed value's size on the scale of a container's
 
 
 class Sealed(Held):
@@ -43,7 +43,7 @@ class Sealed(Held):
     @staticmethod
     def size_of(encoded: bytes) -> int:
         """The `size` of something that is stored as these bytes."""
-        return 1 + len(encoded) // _BYTES_PER_ITEM
+        return 1 + len(encoded) // BYTES_PER_ITEM
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sealed) and same(self.packed, other.packed)
