@@ -93,7 +93,7 @@ class BatchRun:
         try:
             for job in self._jobs:
                 self._progress.starts_alone(job)
-                await self._run_at_once([job], self._announce_end)
+                await self._run_at_once([job], self._note_end)
                 if job.is_paused:
                     return  # the rest keep no outcome, and run after the pause
                 self._progress.finished_alone(job)
@@ -116,12 +116,14 @@ class BatchRun:
 
     def _on_parallel_end(self, job: ToolJob) -> None:
         self._progress.finished(job)
-        self._announce_end(job)
+        self._note_end(job)
 
     def _announce_start(self, job: ToolJob) -> None:
         self._turn.emit(events.ToolStarted, job.position, job.shown_call())
 
-    def _announce_end(self, job: ToolJob) -> None:
+    def _note_end(self, job: ToolJob) -> None:
+        if job.outcome == "ok":
+            job.drop_copies()
         if self._turn.is_observed and not job.is_paused:
             result = job.result()
             call = job.shown_call()

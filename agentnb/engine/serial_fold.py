@@ -48,7 +48,7 @@ class _FoldingRun(BatchRun):
             self._turn.writer.commit()  # the last fold: after a crash, only this call is in doubt
             job.take_snapshot(self._turn)
             try:
-                await self._run_at_once([job], self._announce_end)  # map
+                await self._run_at_once([job], self._note_end)  # map
             except BaseException:
                 with suppress(Exception):  # the interrupt outranks a reducer's error
                     self._settle(job)  # it may have finished even so

@@ -24,8 +24,6 @@ from agentnb.records.errors import FrozenError, UnstorableError
 from agentnb.records.messages import Call, Result
 from agentnb.records.safe_text import scrub
 from agentnb.records.status import Outcome
-from agentnb.records.values.frozen import EMPTY
-from agentnb.records.values.held import Held
 from agentnb.records.values.packing import Packed, same, unpack
 from agentnb.state.drafts import is_draft, is_draft_of
 from agentnb.state.files.tree import FileTree
@@ -82,7 +80,7 @@ class ToolJob(Job):
     def take_snapshot(self, turn: "ActiveTurn") -> None:
         """Make the turn as it now stands what the call will see."""
         self._node = turn.node
-        self._snapshot: Mapping[str, Held] = self._node.state
+        self._snapshot = self._node.state
         self._surroundings = turn.surroundings("tool")
 
     def release(self) -> None:
@@ -90,9 +88,13 @@ class ToolJob(Job):
 
         Where each call of a batch has its own snapshot, they would add up to a copy for each call.
         """
-        self._snapshot = EMPTY
-        self._latest_ctx = None
+        self.drop_copies()
         self.value = None  # an exception's traceback holds the tool's variables
+
+    def drop_copies(self) -> None:
+        """Drop what it read of the state, which would otherwise wait for the garbage collector."""
+        self._snapshot = self._node.state  # the same state, with no value read yet
+        self._latest_ctx = None
 
     def call(self, attempt: Attempt) -> Any:
         if not self.config.has_folders:

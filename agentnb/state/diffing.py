@@ -240,10 +240,14 @@ def _diff_sequence(old: Held, new: Sequence[Any], classes: Classes, depth: int) 
     new_items = list.copy(new) if isinstance(new, LazyList) else list(new)
     item_depth = deeper(depth)
     if isinstance(new, DraftList) and is_draft_of(old, new):
-        if has_shifted(new) or _has_swapped(old_items, new_items):
-            parts = _parts_by_identity(old_items, new_items, classes, item_depth, by_value=False)
+        differing = list(_differing_indexes(old_items, new_items))
+        has_only_grown = not differing and len(new_items) >= len(old_items)
+        if has_only_grown or not (
+            has_shifted(new) or _has_swapped(old_items, new_items, differing)
+        ):
+            parts = _parts_in_place(old_items, new_items, differing, classes, item_depth)
         else:
-            parts = _parts_in_place(old_items, new_items, classes, item_depth)
+            parts = _parts_by_identity(old_items, new_items, classes, item_depth, by_value=False)
     elif old_items or not new_items:
         parts = _parts_by_identity(old_items, new_items, classes, item_depth, by_value=True)
     else:
@@ -257,11 +261,11 @@ def _differing_indexes(old_items: Iterable[Held], new_items: Iterable[Any]) -> I
     return compress(count(), map(is_not, old_items, new_items))
 
 
-def _has_swapped(old_items: Sequence[Held], new_items: Sequence[Any]) -> bool:
+def _has_swapped(old_items: Sequence[Held], new_items: Sequence[Any], differing: list[int]) -> bool:
     """Does a container from one old index now stand at another?"""
     arrivals = {
         _identity(new_items[index])
-        for index in _differing_indexes(old_items, new_items)
+        for index in differing
         if isinstance(new_items[index], Container | tuple)
         if _identity(new_items[index]) != _identity(old_items[index])
     }
@@ -269,12 +273,16 @@ def _has_swapped(old_items: Sequence[Held], new_items: Sequence[Any]) -> bool:
 
 
 def _parts_in_place(
-    old_items: Sequence[Held], new_items: list[Any], classes: Classes, depth: int
+    old_items: Sequence[Held],
+    new_items: list[Any],
+    differing: list[int],
+    classes: Classes,
+    depth: int,
 ) -> _Parts:
     """Describe each old item by its change, and the rest as appended."""
     parts: _Parts = []
     unchanged_from = 0
-    for index in _differing_indexes(old_items, new_items):
+    for index in differing:
         patch = diff(old_items[index], new_items[index], classes, depth)
         if patch is not None:
             parts += _span(unchanged_from, index)

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from agentnb.records.errors import StoreError
-from agentnb.records.values.held import Held
+from agentnb.records.values.held import Held, freeze
 from agentnb.state.additions import Shape
 from agentnb.state.first_value import FirstValue
 from agentnb.state.patches import MISSING, Cost, Editor, Patch, Put
@@ -87,6 +87,9 @@ class SlotVersion:
             raise does_not_fit(error) from error
 
     def _replay_from(self, start: Replayed, versions: "list[SlotVersion]") -> Replayed:
+        if len(self.patches) == 1 and type(self.patches[0]) is Put:  # it needs no editor
+            self.kept = Replayed(freeze(self.patches[0].value))
+            return self.kept
         cost = Cost(widest=start.widest)
         editor = Editor(start.value, cost)
         work = start.work

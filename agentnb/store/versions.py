@@ -40,6 +40,8 @@ class _Family:
         self.recent: dict[str, deque[Replayed]] = defaultdict(_no_recent_values)
 
     def read(self, slot: str, version: SlotVersion) -> Replayed:
+        if version.kept is not None:  # as every small value is, once it has been read
+            return version.kept
         with self.lock:
             return version.read(self.recent[slot])
 
@@ -84,6 +86,9 @@ class State(Mapping[str, Held]):
         if found is None:
             found = self._read[slot] = self._family.read(slot, self._by_slot[slot])
         return found.value
+
+    def get(self, slot: str, default: Any = None, /) -> Any:
+        return self[slot] if slot in self._by_slot else default
 
     def __contains__(self, slot: object) -> bool:
         return slot in self._by_slot
@@ -151,6 +156,8 @@ class Version:
     @property
     def state(self) -> State:
         """The held value of each slot."""
+        if self is NO_SLOTS:
+            return _EMPTY_STATE
         by_slot = self.by_slot
         return State(self._build() if by_slot is None else by_slot, self.family)
 
@@ -228,3 +235,4 @@ class _Writes(Fresh):
 
 
 NO_SLOTS = Version(None, frozenset(), frozenset())
+_EMPTY_STATE = State({}, NO_SLOTS.family)

@@ -2,6 +2,7 @@
 
 import gc
 import operator
+import sys
 import tracemalloc
 from random import Random
 
@@ -101,3 +102,22 @@ def test_every_turn_reads_its_own_state_in_any_order(path):
             expected = {"log": ["x"] * length, "plain": ["x"] * length, "db": {"rows": rows}}
             assert runs[turn].state == expected
             assert runs[turn].messages[-2].writes == {"db": {"rows": rows}}
+
+
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_a_calls_copy_of_a_large_slot_is_dropped_as_it_ends(in_one_batch):
+    async def edit(n: int, ctx: Context):
+        db = ctx.draft("db")
+        db[n] = 1
+        return Result("ok", {"db": db})
+
+    calls = [call("edit", n=n) for n in range(60)]
+    model = Scripted([calls, "done"] if in_one_batch else [*calls, "done"])
+    db = dict.fromkeys(range(20_000), 0)
+    agent = Agent(model, [edit], slots={"db": Slot(db)}, max_rounds=100)
+    agent.run("go")
+    gc.disable()
+    try:
+        assert peak_bytes(agent.run, "go") < 20 * sys.getsizeof(db)
+    finally:
+        gc.enable()

@@ -14,6 +14,7 @@ from scenes import batches
 from strict import NAN, held, seeded
 
 from agentnb import Agent, Approve, Context, Result, Slot, Store, WriteConflict, pause_on
+from agentnb.engine.replay.kept_drafts import still_fits
 from agentnb.models import call
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.values.copies import hand_out
@@ -213,6 +214,13 @@ def test_a_key_is_masked_though_the_revision_has_only_part_of_it(wrap):
     masked = mask_writes({"slot": patch}, {"slot": old}, Redactor([key]))["slot"]
     assert key[40:].encode() not in to_bytes(masked)
     assert key.encode() not in to_bytes(repack(apply(old, masked)))
+
+
+def test_a_replay_keeps_a_revision_only_on_the_very_value_that_it_was_made_on():
+    then = held(numbers())
+    patch = diff(then, with_items(numbers(), 0, 0.5))
+    assert still_fits(patch, then, held(numbers()), Slot())
+    assert not still_fits(patch, then, held(numbers()[1:]), Slot())
 
 
 def set_cell(row: int, value: float, ctx: Context):

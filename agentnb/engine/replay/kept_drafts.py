@@ -6,6 +6,7 @@ from agentnb.records.values.held import Held, contents, freeze
 from agentnb.state.diffing import diff
 from agentnb.state.files.entries import FileChanges
 from agentnb.state.patches import MISSING, Edit, Patch, Put
+from agentnb.state.revisions import Revision
 from agentnb.state.slots import Slot
 
 
@@ -19,6 +20,8 @@ def still_fits(patch: Patch, then: Held, now: Held, slot: Slot) -> bool:
         return True
     if plain_type(now) is not plain_type(then):
         return False
+    if type(patch) is Revision:  # of the packed tree, which an equal object may not have
+        return then == now
     if type(patch) is not Edit:
         return diff(then, hand_out(now, slot.classes), slot.classes) is None
     old_items = contents(then)

@@ -15,10 +15,14 @@ from agentnb.store.versions import SlotReader, Version
 class _SlotSteps:
     """The steps of one slot through a fold. A value is worked out only if it is asked for."""
 
-    def __init__(self, version: Version, slot: str) -> None:
-        self._version = version
-        self._slot = slot
-        self.steps: list[tuple[bool, Patch]] = []  # whether each was reduced, and its patch
+    def __init__(self, snapshot: SlotReader) -> None:
+        self.patches: list[Patch] = []
+        self._readers = [snapshot]  # of the slot after each number of steps, from 0
+
+    def add(self, patch: Patch, *, is_reduced: bool) -> None:
+        """Add a step. If it was not reduced, the slot took the write, a patch on the snapshot."""
+        self.patches.append(patch)
+        self._readers.append(self._readers[-1 if is_reduced else 0].patched(patch))
 
     @property
     def snapshot(self) -> Held:
@@ -28,24 +32,14 @@ class _SlotSteps:
     @cached_property
     def last_steps(self) -> dict[str, int]:
         """For each path of a folder, the number of the last step that wrote it, from 1."""
-        numbered = enumerate(self.steps, 1)
-        return {path: number for number, (_, patch) in numbered for path in _changes_in(patch)}
+        numbered = enumerate(self.patches, 1)
+        return {path: number for number, patch in numbered for path in _changes_in(patch)}
 
     def after(self, n_steps: int) -> Held:
         """Return the slot's value after this many steps."""
         if n_steps == 1:
             self._readers[0].read()  # so that the next fold's values are replayed from here
         return self._readers[n_steps].read()
-
-    @cached_property
-    def _readers(self) -> list[SlotReader]:
-        """What reads the slot after each number of steps, from 0."""
-        snapshot = self._version.state.reader_of(self._slot)
-        readers = [snapshot]
-        for is_reduced, patch in self.steps:
-            # If it was not reduced, the slot took the write, which is a patch on the snapshot.
-            readers.append((readers[-1] if is_reduced else snapshot).patched(patch))
-        return readers
 
 
 class FileWrite(Record, frozen=True):
@@ -110,7 +104,7 @@ class Write(Record, frozen=True):
         before = snapshot_of(contents(self.before))
         after = snapshot_of(contents(self.after))
         own = _changes_in(self._patch)
-        folded = _changes_in(self._steps.steps[self._n_steps_before][1]) if self.is_folded else {}
+        folded = _changes_in(self._steps.patches[self._n_steps_before]) if self.is_folded else {}
         for path in sorted(own.keys() | folded.keys()):
             value = as_file(own.get(path))
             old = as_file(before.get(path))
@@ -135,6 +129,9 @@ def fold_writes(
         steps: What the fold did with them. There are none if a reducer raised.
         snapshot: The state that the calls read.
     """
+    if not patches:
+        return []
+    state = snapshot.state
     step_of = {(step.position, step.slot): step for step in steps}
     overwritten = {(position, step.slot) for step in steps for position in step.overwrote}
     by_slot: dict[str, _SlotSteps] = {}
@@ -142,12 +139,12 @@ def fold_writes(
     for position, writes in patches.items():
         for slot, patch in writes.items():
             if slot not in by_slot:
-                by_slot[slot] = _SlotSteps(snapshot, slot)
+                by_slot[slot] = _SlotSteps(state.reader_of(slot))
             so_far = by_slot[slot]
-            n_before = len(so_far.steps)
+            n_before = len(so_far.patches)
             if step := step_of.get((position, slot)):
-                so_far.steps.append((step.reduced, step.patch if step.reduced else patch))
+                so_far.add(step.patch if step.reduced else patch, is_reduced=step.reduced)
             is_overwritten = (position, slot) in overwritten
-            n_after = len(so_far.steps)
+            n_after = len(so_far.patches)
             found.append(Write(position, slot, is_overwritten, patch, so_far, n_before, n_after))
     return found
