@@ -11,7 +11,7 @@ from typing import Any
 
 from agentnb.records.values.held import Sealed, freeze
 from agentnb.records.values.packing import Packed, same, to_bytes
-from agentnb.state.revisions import Cut, KeyRevision, Part, Revision, RowRevision, stripe
+from agentnb.state.revisions import Cut, KeyRevision, Part, Revision
 
 _SMALL_VALUE = 16  # a sealed value of this `size` or less is written again whole
 _MAX_DEPTH = 40  # a part that is deeper in its tree than this is too
@@ -80,9 +80,10 @@ def _revise_list(old: list[Any], new: list[Any], depth: int) -> Part | _Outcome:
     for index in _indexes_to_compare(line_up.old, line_up.new):
         old_item = line_up.old[index]
         new_item = line_up.new[index]
-        change = _revise(old_item, new_item, depth)
-        if change is _Outcome.WHOLE and n_rows and type(new_item) is bytes:
+        if n_rows and type(old_item) is type(new_item) is bytes:
             change = _revise_rows(old_item, new_item, n_rows)
+        else:
+            change = _revise(old_item, new_item, depth)
         if change is _Outcome.WHOLE:
             line_up.replace(index, index + 1)
         elif not isinstance(change, _Outcome):
@@ -119,28 +120,18 @@ def _shared_n_rows(old: list[Any], new: list[Any]) -> int:
     return 0
 
 
-def _revise_rows(old: Any, new: bytes, n_rows: int) -> Part | _Outcome:
-    """Revise an array's bytes by the stretch of each row that has changed."""
-    if type(old) is not bytes or len(old) % n_rows or len(new) % n_rows:
+def _revise_rows(old: bytes, new: bytes, n_rows: int) -> Part | _Outcome:
+    """Revise an array's bytes where they differ or, failing that, by a stretch of each row."""
+    if len(old) == len(new):
+        change = _Outcome.SAME if old == new else _revise_flat(old, new)
+        if change is not _Outcome.WHOLE:
+            return change
+    if len(old) % n_rows or len(new) % n_rows:
         return _Outcome.WHOLE
-    old_width = len(old) // n_rows
-    new_width = len(new) // n_rows
-    start = 0
-    while start < min(old_width, new_width):
-        if stripe(old, n_rows, start) != stripe(new, n_rows, start):
-            break
-        start += 1
-    old_stop = old_width
-    new_stop = new_width
-    while start < min(old_stop, new_stop):
-        if stripe(old, n_rows, old_stop - 1) != stripe(new, n_rows, new_stop - 1):
-            break
-        old_stop -= 1
-        new_stop -= 1
-    if 4 * (new_stop - start) > 3 * new_width:
-        return _Outcome.WHOLE
-    stripes = [bytes(stripe(new, n_rows, offset)) for offset in range(start, new_stop)]
-    return RowRevision(n_rows, start, old_stop, stripes)
+    from agentnb.state.codecs.array_rows import revision_of_rows  # numpy is slow to import
+
+    revision = revision_of_rows(old, new, n_rows)
+    return revision if 4 * len(revision.new) <= 3 * len(new) else _Outcome.WHOLE
 
 
 class _LineUp:

@@ -45,15 +45,10 @@ class RowRevision(Stored, frozen=True, tag=11):
     n_rows: int
     start: int
     stop: int
-    stripes: list[bytes]  # of the new stretch; see `stripe`
+    new: bytes  # the new stretch of each row, one after another
 
 
 Part = Revision | KeyRevision | RowRevision  # the change to any part of a packed tree
-
-
-def stripe(data: bytes | bytearray, n_rows: int, offset: int) -> bytes | bytearray:
-    """The byte at this offset in each row."""
-    return data[offset :: len(data) // n_rows]
 
 
 class Reviser:
@@ -76,7 +71,9 @@ class Reviser:
     def apply(self, revision: Part) -> None:
         """Make one more change to the tree."""
         if isinstance(revision, RowRevision):
-            self._part = _with_new_stripes(self._part, revision)
+            from agentnb.state.codecs.array_rows import with_revised_rows  # numpy is slow to import
+
+            self._part = with_revised_rows(self._part, revision)
             return
         for key, inner in revision.within:
             self._revise_item(key, inner)
@@ -128,16 +125,3 @@ def _editable(packed: Any) -> Any:
     if type(packed) is bytes:
         return bytearray(packed)
     return packed if type(packed) is str else packed.copy()
-
-
-def _with_new_stripes(old: bytearray, revision: RowRevision) -> bytearray:
-    n_rows = revision.n_rows
-    if n_rows <= 0 or len(old) % n_rows:
-        raise ValueError("a revision has another number of rows than its array")
-    before = [stripe(old, n_rows, offset) for offset in range(revision.start)]
-    after = [stripe(old, n_rows, offset) for offset in range(revision.stop, len(old) // n_rows)]
-    stripes = [*before, *revision.stripes, *after]
-    new = bytearray(sum(map(len, stripes)))
-    for offset, each in enumerate(stripes):
-        new[offset :: len(stripes)] = each
-    return new
