@@ -11,7 +11,7 @@ from typing import Any
 
 from agentnb.records.values.held import Sealed, freeze
 from agentnb.records.values.packing import Packed, same, to_bytes
-from agentnb.state.revisions import Cut, KeyRevision, Part, Revision
+from agentnb.state.revisions import Cut, KeyRevision, Part, Revision, RowRevision, stretches
 
 _SMALL_VALUE = 16  # a sealed value of this `size` or less is written again whole
 _MAX_DEPTH = 40  # a part that is deeper in its tree than this is too
@@ -128,10 +128,27 @@ def _revise_rows(old: bytes, new: bytes, n_rows: int) -> Part | _Outcome:
             return change
     if len(old) % n_rows or len(new) % n_rows:
         return _Outcome.WHOLE
-    from agentnb.state.codecs.array_rows import revision_of_rows  # numpy is slow to import
+    old_width = len(old) // n_rows
+    new_width = len(new) // n_rows
+    narrower = min(old_width, new_width)
+    start = _shared_width(old, new, n_rows, narrower)
+    shared_end = _shared_width(old[::-1], new[::-1], n_rows, narrower - start)
+    if 4 * (start + shared_end) < new_width:
+        return _Outcome.WHOLE
+    added = b"".join(stretches(new, n_rows, start, new_width - shared_end))
+    return RowRevision(n_rows, start, old_width - shared_end, added)
 
-    revision = revision_of_rows(old, new, n_rows)
-    return revision if 4 * len(revision.new) <= 3 * len(new) else _Outcome.WHOLE
+
+def _shared_width(old: bytes, new: bytes, n_rows: int, most: int) -> int:
+    """How many first bytes, up to `most`, each row of one array shares with that of another."""
+    width = most
+    old_rows = stretches(old, n_rows, stop=most)
+    for old_row, new_row in zip(old_rows, stretches(new, n_rows, stop=most), strict=True):
+        if not width:
+            break
+        if old_row != new_row and old_row[:width] != new_row[:width]:
+            width = _shared_length(old_row, new_row)
+    return width
 
 
 class _LineUp:

@@ -5,6 +5,10 @@ parts of that tree change, so it needs to know nothing of the value's class. Rev
 so their tags and the order of their fields are the file format.
 """
 
+from collections.abc import Iterator
+from itertools import repeat
+from operator import itemgetter
+from struct import iter_unpack
 from typing import Any
 
 from agentnb.records.stored import Stored
@@ -51,6 +55,20 @@ class RowRevision(Stored, frozen=True, tag=11):
 Part = Revision | KeyRevision | RowRevision  # the change to any part of a packed tree
 
 
+def stretches(
+    data: bytes | bytearray, n_rows: int, start: int = 0, stop: int | None = None
+) -> Iterator[bytes]:
+    """The same stretch of each row of an array's bytes. It is the whole row unless bounded."""
+    if n_rows <= 0 or len(data) % n_rows:
+        raise ValueError("an array's bytes do not make that many rows")
+    width = len(data) // n_rows
+    length = len(range(width)[start:stop])
+    if not length:
+        return repeat(b"", n_rows)
+    skip_take_skip = f"{start}x{length}s{width - start - length}x"
+    return map(itemgetter(0), iter_unpack(skip_take_skip, data))
+
+
 class Reviser:
     """Applies a series of revisions to a packed tree, and copies each part at most once.
 
@@ -71,9 +89,7 @@ class Reviser:
     def apply(self, revision: Part) -> None:
         """Make one more change to the tree."""
         if isinstance(revision, RowRevision):
-            from agentnb.state.codecs.array_rows import with_revised_rows  # numpy is slow to import
-
-            self._part = with_revised_rows(self._part, revision)
+            self._part = _with_revised_rows(self._part, revision)
             return
         for key, inner in revision.within:
             self._revise_item(key, inner)
@@ -125,3 +141,13 @@ def _editable(packed: Any) -> Any:
     if type(packed) is bytes:
         return bytearray(packed)
     return packed if type(packed) is str else packed.copy()
+
+
+def _with_revised_rows(old: bytearray, revision: RowRevision) -> bytearray:
+    n_rows = revision.n_rows
+    if not 0 <= revision.start <= revision.stop:
+        raise IndexError("a revision replaces bytes that do not exist")
+    before = stretches(old, n_rows, stop=revision.start)
+    after = stretches(old, n_rows, start=revision.stop)
+    rows = zip(before, stretches(revision.new, n_rows), after, strict=True)
+    return bytearray().join(map(b"".join, rows))
