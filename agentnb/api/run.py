@@ -235,6 +235,7 @@ class Run(Viewable):
         then: Policy | None = None,
         user: upward.User | None = None,
         share: bool = True,
+        concurrency: int = 32,
         **named: upward.Arm | Review,
     ) -> upward.Comparison:
         """Fork once for each decision, and run the forks together. This run keeps waiting.
@@ -248,6 +249,7 @@ class Run(Viewable):
             user: `user(messages)` gives the next user message, or None to end. Each arm then goes
                 on for up to 30 more turns.
             share: Let arms that have only a policy run as one until they disagree.
+            concurrency: The most branches in flight.
             **named: Arms by label. Each is an `Arm`, or anything that `resume` takes.
 
         Examples:
@@ -258,10 +260,10 @@ class Run(Viewable):
             >>> {label: run.state["refunded"] for label, run in arms.items()}
             {'yes': 80.0, 'no': 0.0}
         """
-        return block(
-            self.acompare(arms, agent=agent, then=then, user=user, share=share, **named),
-            "run.acompare",
+        work = self.acompare(
+            arms, agent=agent, then=then, user=user, share=share, concurrency=concurrency, **named
         )
+        return block(work, "run.acompare")
 
     async def acompare(
         self,
@@ -272,12 +274,14 @@ class Run(Viewable):
         then: Policy | None = None,
         user: upward.User | None = None,
         share: bool = True,
+        concurrency: int = 32,
         **named: upward.Arm | Review,
     ) -> upward.Comparison:
         """The async version of `compare`."""
         labelled = upward.labelled_arms(arms, named, then)
         stage = upward.Forks(self, agent, user)
-        return await interruptibly(upward.compare(self, labelled, stage, share=share))
+        work = upward.compare(self, labelled, stage, share=share, concurrency=concurrency)
+        return await interruptibly(work)
 
     def resample(
         self,
@@ -331,6 +335,7 @@ class Run(Viewable):
         then: Policy | None = None,
         user: upward.User | None = None,
         repeats: int = 1,
+        concurrency: int = 32,
     ) -> upward.Exploration:
         """Try every sequence of decisions from this pause. Each node of that tree runs once.
 
@@ -341,8 +346,17 @@ class Run(Viewable):
             then: A reviewer, or one decision, for pauses past that depth.
             user: `user(messages)` gives the next user message, or None to end.
             repeats: How many independent trees to grow.
+            concurrency: The most branches in flight.
         """
-        work = self.aexplore(decisions, depth, agent=agent, then=then, user=user, repeats=repeats)
+        work = self.aexplore(
+            decisions,
+            depth,
+            agent=agent,
+            then=then,
+            user=user,
+            repeats=repeats,
+            concurrency=concurrency,
+        )
         return block(work, "run.aexplore")
 
     async def aexplore(
@@ -354,13 +368,20 @@ class Run(Viewable):
         then: Policy | None = None,
         user: upward.User | None = None,
         repeats: int = 1,
+        concurrency: int = 32,
     ) -> upward.Exploration:
         """The async version of `explore`."""
         stage = upward.Forks(self, agent, user)
-        return await interruptibly(upward.explore(self, decisions, depth, stage, then, repeats))
+        work = upward.explore(self, decisions, depth, stage, then, repeats, concurrency)
+        return await interruptibly(work)
 
     def what_mattered(
-        self, score: upward.Scorer, repeats: int = 10, *, then: Policy | None = None
+        self,
+        score: upward.Scorer,
+        repeats: int = 10,
+        *,
+        then: Policy | None = None,
+        concurrency: int = 32,
     ) -> DataFrame:
         """Rewind each batch of this turn, decide it both ways, and rank the batches by the effect.
 
@@ -368,15 +389,21 @@ class Run(Viewable):
             score: `score(run)`, plain or async, gives a number or a bool.
             repeats: How many times to try each way.
             then: Answers later pauses. By default, they are answered as they were in this run.
+            concurrency: The most tries in flight.
         """
-        return block(self.awhat_mattered(score, repeats, then=then), "run.awhat_mattered")
+        work = self.awhat_mattered(score, repeats, then=then, concurrency=concurrency)
+        return block(work, "run.awhat_mattered")
 
     async def awhat_mattered(
-        self, score: upward.Scorer, repeats: int = 10, *, then: Policy | None = None
+        self,
+        score: upward.Scorer,
+        repeats: int = 10,
+        *,
+        then: Policy | None = None,
+        concurrency: int = 32,
     ) -> DataFrame:
         """The async version of `what_mattered`."""
-
-        return await interruptibly(upward.what_mattered(self, score, repeats, then))
+        return await interruptibly(upward.what_mattered(self, score, repeats, then, concurrency))
 
     def rewind(self, round: int, label: str | None = None) -> Run:
         """Fork to just before one of this turn's batches, and pause there with its calls waiting.

@@ -7,8 +7,6 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-BRANCHES_AT_ONCE = 32  # in one `compare`, `explore` or `what_mattered`
-
 
 async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
     """Like gather, but if one raises, the others are first cancelled and waited for."""

@@ -1,12 +1,12 @@
 """Answering a pause once, for several arms whose verdicts agree."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec.structs import replace
 
 from agentnb.engine.pauses import CheckedDecisions
-from agentnb.records.values.packing import same
+from agentnb.records.values.packing import to_bytes
 from agentnb.store.calls import Attribution, Verdict
 from agentnb.store.entries import ArmsDecided
 
@@ -18,9 +18,12 @@ def decided(verdicts: Sequence[Verdict]) -> list[Verdict]:
 
 def agree(some: Sequence[Verdict], others: Sequence[Verdict]) -> bool:
     """Whether two answers to one pause are the same to the agent: in kind, arguments and text."""
-    some = decided(some)
-    others = decided(others)
-    return len(some) == len(others) and all(map(has_same_effect, some, others))
+    return effects(some) == effects(others)
+
+
+def effects(verdicts: Sequence[Verdict]) -> Hashable:
+    """Return all that the agent can tell of an answer, as a key to group answers by."""
+    return tuple(map(_effect, decided(verdicts)))
 
 
 def with_keys(verdicts: Sequence[Verdict]) -> list[Verdict]:
@@ -42,9 +45,8 @@ def with_attributions(
 
 def has_same_effect(one: Verdict, other: Verdict) -> bool:
     """Whether the agent could not tell two verdicts apart."""
-    return (
-        one.position == other.position
-        and one.decision == other.decision
-        and one.text == other.text
-        and same(one.edited_args, other.edited_args)
-    )
+    return _effect(one) == _effect(other)
+
+
+def _effect(verdict: Verdict) -> Hashable:
+    return verdict.position, verdict.decision, verdict.text, to_bytes(verdict.edited_args)

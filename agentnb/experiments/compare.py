@@ -16,7 +16,7 @@ from agentnb.api.internals import (
 )
 from agentnb.api.run import Run
 from agentnb.engine import pauses
-from agentnb.engine.concurrency import BRANCHES_AT_ONCE, for_each, gather_all
+from agentnb.engine.concurrency import for_each, gather_all
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import CheckedDecisions, PauseInReview, Policy, Review
 from agentnb.engine.sampling import one_of_many
@@ -82,15 +82,11 @@ def labelled_arms(
 
 
 async def compare(
-    origin: Run,
-    arms: Mapping[str, Arm],
-    stage: Forks,
-    *,
-    share: bool = True,
-    concurrency: int = BRANCHES_AT_ONCE,
+    origin: Run, arms: Mapping[str, Arm], stage: Forks, *, share: bool, concurrency: int
 ) -> Comparison:
     """Run arms from one run. First answers are checked first, so a bad one forks nothing."""
     check_type(share, bool, "share= is True or False. For an arm of that name, give a dict of arms")
+    check_type(concurrency, int, "concurrency= is a count. For an arm of that name, give a dict")
     check_count(concurrency, "concurrency")
     members = [
         Member(label, arm.policy)

@@ -14,7 +14,6 @@ from agentnb.api.bridge import block
 from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of, node_of
 from agentnb.api.run import Run
-from agentnb.engine.concurrency import BRANCHES_AT_ONCE
 from agentnb.engine.config import Config
 from agentnb.engine.pauses import PauseInReview, Policy, Review
 from agentnb.engine.shared_verdicts import has_same_effect
@@ -148,7 +147,7 @@ async def explore(
     stage: Stage,
     then: Policy | None,
     repeats: int,
-    concurrency: int = BRANCHES_AT_ONCE,
+    concurrency: int,
 ) -> Exploration:
     """What `Run.explore` does."""
     trees = await grow_trees(origin, decisions, depth, stage, then, repeats, concurrency)

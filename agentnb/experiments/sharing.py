@@ -27,7 +27,6 @@ from agentnb.engine.pauses import CheckedDecisions, PauseInReview, Policy
 from agentnb.experiments.saved_paths import SavedPaths, Stretch
 from agentnb.experiments.stage import Stage, Stopped
 from agentnb.records.status import Status
-from agentnb.records.values.packing import to_bytes
 from agentnb.store.calls import Attribution, Verdict
 from agentnb.store.excerpt import Excerpt
 
@@ -70,7 +69,7 @@ class _Answer(NamedTuple):
         """Equal for answers that are the same to the agent: in kind, arguments and text."""
         if not self.can_be_shared:
             return self.member.label
-        return tuple(map(_effect, shared_verdicts.decided(self.verdicts)))
+        return shared_verdicts.effects(self.verdicts)
 
 
 _Group = list[_Answer]  # answers that agree
@@ -226,10 +225,6 @@ def _grouped(answers: Sequence[_Answer]) -> list[_Group]:
     for answer in answers:
         groups.setdefault(answer.group_key, []).append(answer)
     return list(groups.values())
-
-
-def _effect(verdict: Verdict) -> Hashable:
-    return verdict.position, verdict.decision, verdict.text, to_bytes(verdict.edited_args)
 
 
 def _checked(group: _Group, review: PauseInReview) -> CheckedDecisions:

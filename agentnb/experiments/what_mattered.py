@@ -10,7 +10,7 @@ from agentnb.api.frame_display import without_maths
 from agentnb.api.internals import checkpoint_of, node_of, required_config
 from agentnb.api.run import Run
 from agentnb.engine import pauses
-from agentnb.engine.concurrency import BRANCHES_AT_ONCE, for_each
+from agentnb.engine.concurrency import for_each
 from agentnb.engine.pauses import Policy
 from agentnb.engine.sampling import one_of_many
 from agentnb.experiments.as_before import AsBefore
@@ -24,9 +24,6 @@ from agentnb.store.reading.turns import turn_at
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-
-_REPEATS_AT_ONCE = BRANCHES_AT_ONCE // 2  # each runs both ways
 
 
 @dataclass
@@ -79,21 +76,26 @@ class _Row(NamedTuple):
     mattered: bool
 
 
-async def what_mattered(run: Run, score: Scorer, repeats: int, then: Policy | None) -> "DataFrame":
+async def what_mattered(
+    run: Run, score: Scorer, repeats: int, then: Policy | None, concurrency: int
+) -> "DataFrame":
     """Rerun each batch of a finished turn both ways, and rank the batches by the effect."""
     check_count(repeats, "repeats")
+    check_count(concurrency, "concurrency")
     pauses.check_then(then)
     if node_of(run).is_paused:
         raise ValueError("what_mattered needs a turn that has ended. For a pause, use compare.")
     turn = turn_at(checkpoint_of(run))
     reviewer = AsBefore(required_config(run.conversation), turn) if then is None else then
     batches = [round.batch for round in turn.rounds if round.batch and round.batch.verdicts]
-    reruns = [await _rerun(run, batch, score, repeats, reviewer) for batch in batches]
+    reruns = [await _rerun(run, batch, score, repeats, reviewer, concurrency) for batch in batches]
     _check_some_compared(reruns)
     return _table(reruns)
 
 
-async def _rerun(run: Run, batch: Batch, score: Scorer, repeats: int, then: Policy) -> _Rerun:
+async def _rerun(
+    run: Run, batch: Batch, score: Scorer, repeats: int, then: Policy, concurrency: int
+) -> _Rerun:
     """Try a batch both ways. The way that was taken runs again, since its outcome may be luck."""
     taken = _Way(_decisions_taken(batch))
     other = _Way(_opposites(run, batch, taken.decisions))
@@ -103,11 +105,11 @@ async def _rerun(run: Run, batch: Batch, score: Scorer, repeats: int, then: Poli
         ways = {f"taken {number}": taken, f"other {number}": other}
         decisions = {label: way.decisions for label, way in ways.items()}
         with one_of_many(f"round {batch.round}/{number}"):
-            arms = await pause.acompare(decisions, then=then)
+            arms = await pause.acompare(decisions, then=then, concurrency=concurrency)
             for label, way in ways.items():
                 await way.add(arms[label], score)
 
-    await for_each(range(repeats), try_both, _REPEATS_AT_ONCE)
+    await for_each(range(repeats), try_both, max(1, concurrency // 2))
     return _Rerun(batch, taken, other)
 
 

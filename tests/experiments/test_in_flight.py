@@ -149,3 +149,27 @@ def test_an_experiment_inside_another_has_a_bound_of_its_own(server):
 
     server.agent(rounds=1).run("Go.").resample(4, then=look_ahead, concurrency=2)
     assert BOUND < server.peak <= 2 * BOUND
+
+
+EXPERIMENTS = {
+    "compare": lambda paused, **bound: paused.compare(rejections(MANY), **bound),
+    "explore": lambda paused, **bound: paused.explore(rejections(MANY), 1, **bound),
+    "what_mattered": lambda paused, **bound: paused.resume(Approve()).what_mattered(
+        lambda run: 1, MANY, **bound
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("concurrency", [1, 6, 64])
+def test_concurrency_sets_the_bound(server, name, concurrency):
+    EXPERIMENTS[name](server.agent(rounds=1).run("Go."), concurrency=concurrency)
+    assert server.peak == concurrency
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_a_concurrency_of_zero_is_refused_before_any_fork(server, name):
+    paused = server.agent(rounds=1).run("Go.")
+    with pytest.raises(ValueError, match="concurrency"):
+        EXPERIMENTS[name](paused, concurrency=0)
+    assert paused.conversation.children == []
