@@ -12,6 +12,7 @@ from agentnb.records.safe_text import storable_text
 from agentnb.records.values.frozen import EMPTY
 from agentnb.records.values.named_values import read_frozen
 from agentnb.records.values.packing import unpack
+from agentnb.store.annotations import Present
 from agentnb.store.calls import Verdict
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.imports import imported_fields
@@ -336,6 +337,7 @@ class AnnotationRow(Row):
 
 
 def annotations(scope: Scope) -> Iterator[AnnotationRow]:
+    present = Present(scope.branch.head)
     for annotation in scope.annotations():
         yield AnnotationRow(
             node_id=0,
@@ -343,7 +345,7 @@ def annotations(scope: Scope) -> Iterator[AnnotationRow]:
             message=annotation.message,
             by=annotation.by,
             annotated=annotation.at,
-            outdated=annotation.is_outdated_at(scope.branch.head),
+            outdated=present.outdates(annotation),
             value=read_frozen(annotation.values),
         )
 

@@ -14,7 +14,6 @@ from agentnb.analysis.cells import Cells, LazyCell
 from agentnb.analysis.file_cells import FileCells
 from agentnb.analysis.lazy_column import LazyColumn, object_array
 from agentnb.api.frame_display import without_maths
-from agentnb.records.garbage import collector_paused
 from agentnb.state.codecs.tables import HAS_TEXT_DTYPE
 from agentnb.store.reading.scopes import Scope
 
@@ -66,7 +65,6 @@ class Table(NamedTuple):
     scope_numbers: list[int]  # each row's scope, by its index among those that were read
 
 
-@collector_paused()
 def build(name: str, scopes: Sequence[Scope], keeps: Callable[[Any], bool] | None = None) -> Table:
     """Build the frame of this name over some scopes, with only the rows that `keeps` is true of."""
     frame = _FRAMES[name]

@@ -15,7 +15,7 @@ from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.redaction.search import keys_in_environment
 from agentnb.records.values.packing import Packed, pack
 from agentnb.store import annotations
-from agentnb.store.annotations import Annotation
+from agentnb.store.annotations import Annotation, Present
 from agentnb.store.moments import source_of
 from agentnb.store.nodes import Node
 
@@ -90,7 +90,7 @@ class Judging:
         if head.is_running:
             return False
         return not any(
-            (old.by, old.message) == (self._by, None) and not old.is_outdated_at(head)
+            (old.by, old.message) == (self._by, None) and not Present(head).outdates(old)
             for old in annotations.annotations_of(branch_of(conversation))
         )
 

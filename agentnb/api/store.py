@@ -15,7 +15,6 @@ from agentnb.api.viewable import Viewable
 from agentnb.engine.config import Config
 from agentnb.records.checks import check_count, check_name, check_type
 from agentnb.records.errors import NoSuchConversation
-from agentnb.records.garbage import collector_paused
 from agentnb.store.database import Conflict
 from agentnb.store.excerpt import NO_HISTORY, Excerpt
 from agentnb.store.log import Log
@@ -305,7 +304,6 @@ class Store(Viewable):
         """Release the file. Runs already in hand stay readable."""
         self._log.close()
 
-    @collector_paused()
     def _scopes(self) -> list[Scope]:
         return scopes_without_overlap(self._log.heads(self._log.branches()))
 

@@ -1,5 +1,7 @@
 """Annotations: what people and judges say about a conversation. They are no part of its history."""
 
+from functools import cached_property
+
 from msgspec import msgpack
 from msgspec.structs import replace
 
@@ -32,12 +34,22 @@ class Annotation(Stored, frozen=True):
     turn: int
     node_id: int
 
-    def is_outdated_at(self, head: Node) -> bool:
+
+class Present:
+    """A conversation as it now stands, against which its annotations are checked."""
+
+    def __init__(self, head: Node) -> None:
+        self._head = head
+
+    def outdates(self, annotation: Annotation) -> bool:
         """Whether the conversation has moved on since, or the message has been rolled back."""
-        if self.message is None:
-            return head.id != self.node_id
-        not_newer = (node for node in head.back() if node.id <= self.node_id)
-        return next(not_newer, head).id != self.node_id
+        if annotation.message is None:
+            return annotation.node_id != self._head.id
+        return annotation.node_id not in self._node_ids
+
+    @cached_property
+    def _node_ids(self) -> set[int]:
+        return {node.id for node in self._head.back()}
 
 
 _decode = msgpack.Decoder(Annotation).decode

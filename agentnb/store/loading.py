@@ -1,12 +1,10 @@
 """Reading branches from the database into memory, and keeping them up to date."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 import msgspec
 
 from agentnb.records.errors import NoSuchConversation, StoreError
-from agentnb.records.garbage import collector_paused
 from agentnb.store import rows
 from agentnb.store.branch import Branch
 from agentnb.store.cache import BranchCache
@@ -14,8 +12,6 @@ from agentnb.store.catalogue import Catalogue, Listing
 from agentnb.store.database import Database, Row
 from agentnb.store.entries import Entry, Rollback
 from agentnb.store.nodes import ROOT, Node
-
-_MANY_ROWS = 500  # more are read with the garbage collector paused
 
 # One statement, so that the count of commits and the rows are from the same moment.
 _NEWER_ROWS = """SELECT conversations.id, commits, log.id, entries, texts, log.checksum
@@ -53,9 +49,7 @@ class Loader:
         if n_commits != branch.commits + len(new_rows):
             how = "entries are missing, or an older copy has taken its place"
             raise self._database.damaged(how, branch.id)
-        if not new_rows:
-            return
-        with collector_paused() if len(new_rows) > _MANY_ROWS else nullcontext():
+        if new_rows:
             branch.add_commits(len(new_rows), lambda: self._read_rows(branch, new_rows))
 
     def node(self, id: int, conversation_id: str) -> Node:

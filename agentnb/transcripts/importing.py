@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from agentnb.records.checks import check_type
-from agentnb.records.garbage import collector_paused
 from agentnb.records.redaction.redactor import Redactor
 from agentnb.records.redaction.search import keys_in_environment
 from agentnb.records.safe_text import storable_text
@@ -58,8 +57,7 @@ class Importer:
         prompt = None if is_missing(system) else listed(system)
         if prompt and isinstance(document, dict):
             document = {name: item for name, item in document.items() if name != "system"}
-        with collector_paused():
-            histories = list(self._read(document, prompt=prompt))
+        histories = list(self._read(document, prompt=prompt))
         if len(histories) != 1:
             raise BrokenTranscript(
                 f"it holds {len(histories)} transcripts, and import_messages takes one. Pass each "
@@ -69,7 +67,7 @@ class Importer:
 
     def read_file(self, path: Path, name: str) -> list[tuple[str, Excerpt]]:
         """Read each transcript in a file, with a label made of `name` and its number."""
-        with collector_paused(), Cursor().explaining(str(path)):
+        with Cursor().explaining(str(path)):
             found = [self._read(document, where) for where, document in documents_in(path)]
             histories = list(chain.from_iterable(found))
         stem = storable_text(LOG_SUFFIX.sub("", name).removesuffix(".gz"))

@@ -5,7 +5,6 @@ from typing import NamedTuple, get_args
 
 from agentnb.analysis.listing.query import Query
 from agentnb.analysis.listing.rows import Row, read_row
-from agentnb.records.garbage import collector_paused
 from agentnb.store.catalogue import Group, Stamp
 from agentnb.store.log import Log
 
@@ -78,7 +77,6 @@ class Index:
         found = (self._row(stamps[key]) for key in keys if key in stamps)
         return [row for row in found if row is not None]
 
-    @collector_paused()
     def every_row(self) -> list[Row]:
         """Return all the rows, oldest first."""
         rows = self.rows(self._log.catalogue.keys("all"))

@@ -8,7 +8,7 @@ import msgspec
 
 from agentnb.api.frame_display import without_maths
 from agentnb.records.values.named_values import read_frozen
-from agentnb.store.annotations import Annotation, annotations_of
+from agentnb.store.annotations import Annotation, Present, annotations_of
 from agentnb.store.catalogue import Stamp
 from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.imports import imported_fields
@@ -85,7 +85,7 @@ def read_row(end: Checkpoint, stamp: Stamp) -> Row:
     n_failed_calls = sum(outcome in ("error", "timeout") for outcome in outcomes)
     n_failed_turns = sum(turn.failed for turn in own.turns())
     annotations = annotations_of(branch) if stamp.annotation_checksums else []
-    outdated = _annotation_cells(each for each in annotations if each.is_outdated_at(head))
+    outdated = _annotation_cells(filter(Present(head).outdates, annotations))
     cells = {
         "conversation": branch.id,
         "label": branch.label,

@@ -14,7 +14,6 @@ from agentnb.experiments.comparison import Comparison
 from agentnb.experiments.studies.savings import RequestCounts, count_requests
 from agentnb.experiments.studies.tool_errors import with_tool_errors
 from agentnb.records.errors import NoSuchConversation
-from agentnb.records.garbage import collector_paused
 from agentnb.store.nodes import ROOT
 from agentnb.store.reading.scopes import Scope, since
 from agentnb.store.samples import Design, Sample, Samples, repeat_id_of
@@ -63,7 +62,6 @@ class StudyResults:
         first_run = runs[found[0].arm]
         return first_run if len(set(runs.values())) == 1 else Comparison(first_run, runs)
 
-    @collector_paused()
     def scopes(self, samples: Sequence[Sample]) -> list[tuple[Sample, Scope]]:
         """Return each sample that left a run, with its whole episode."""
         found = []

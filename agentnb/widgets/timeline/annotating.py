@@ -10,7 +10,7 @@ from agentnb.api.conversation import Conversation
 from agentnb.api.internals import head_of
 from agentnb.records.safe_text import storable_text
 from agentnb.records.values.named_values import read_frozen
-from agentnb.store.annotations import annotations_of
+from agentnb.store.annotations import Present, annotations_of
 from agentnb.store.moments import source_of
 from agentnb.store.nodes import ROOT, Node, undone
 from agentnb.store.reading import words
@@ -76,7 +76,7 @@ class Annotating:
                 "values": [
                     [name, _shown(value)] for name, value in read_frozen(each.values).items()
                 ],
-                "isOutdated": each.message is None and each.is_outdated_at(branch.head),
+                "isOutdated": each.message is None and Present(branch.head).outdates(each),
             }
             for each in annotations
             if each.message is None or each.node_id in in_history
