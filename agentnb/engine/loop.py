@@ -67,7 +67,7 @@ class Loop:
                 turn.writer.commit()
             else:
                 mapped = await self._map(batch)  # map
-                self._fold(mapped)  # fold
+                await self._fold(mapped)  # fold
 
     async def run(self, reviewer_error: Exception | None = None) -> TurnEnd:
         """Run until the turn ends or pauses, and always log a `Stop`.
@@ -101,7 +101,7 @@ class Loop:
             return map_and_fold_each(self.turn, batch, jobs)
         return map_batch(self.turn, batch, jobs)
 
-    def _fold(self, mapped: Mapped) -> None:
+    async def _fold(self, mapped: Mapped) -> None:
         """Fold a batch, commit it and announce its barrier, or raise what must end the turn."""
         turn = self.turn
         failure = fold_batch(turn, mapped, self.scheduler)
@@ -111,7 +111,7 @@ class Loop:
             self._failed_round = mapped.batch.round
             raise failure
         if not self._can_put_off_commit:
-            turn.writer.commit()
+            await turn.writer.commit_soon()
         if turn.node.batch is None:
             turn.emit(events.BarrierPassed, mapped.batch.round)
 

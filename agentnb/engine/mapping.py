@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentnb.engine import abandoned
-from agentnb.engine.parallel import QUICK_SECONDS, ParallelMap
+from agentnb.engine.parallel import ParallelMap
 from agentnb.engine.progress import ProgressLog
+from agentnb.engine.threads import QUICK_SECONDS
 from agentnb.engine.tool_job import ToolJob
 from agentnb.records import events
 from agentnb.store.batch import Batch
@@ -34,7 +35,7 @@ class Mapped(Struct, frozen=True):
 async def map_batch(turn: "ActiveTurn", batch: Batch, jobs: list[ToolJob]) -> Mapped:
     """Run a batch's jobs until all have ended. An interrupt is returned, so no result is lost."""
     refuse_unsafe(turn, batch, jobs)
-    turn.writer.commit()  # so that after a crash, the log shows which calls may have run
+    await turn.writer.commit_soon()  # so that after a crash, the log shows what may have run
     was_serial = batch.suspension is not None and batch.suspension.serial
     is_serial = was_serial or any(job.tool.serial for job in jobs)
     return await BatchRun(turn, batch, jobs, is_serial=is_serial).run()

@@ -17,7 +17,6 @@ from agentnb.engine import threads
 from agentnb.store.calls import RetryWait
 
 CLEANUP_SECONDS = 0.25  # how long an interrupt waits for running jobs to wind down
-QUICK_SECONDS = 0.0005  # the longest that the event loop stands still to wait for a thread
 
 JobOutcome = Literal["ok", "error", "timeout", "cancelled", "unknown"]
 
@@ -141,7 +140,7 @@ class ParallelMap:
         """Return when every job has ended. If interrupted, end them all, and then raise.
 
         Args:
-            may_be_quick: The jobs are likely to end within `QUICK_SECONDS`.
+            may_be_quick: The jobs are likely to end within `threads.QUICK_SECONDS`.
         """
         if not self._jobs:
             return
@@ -170,7 +169,7 @@ class ParallelMap:
         try:
             self._start_all()
             with suppress(Empty):
-                self._take(self._reports.get(timeout=QUICK_SECONDS))
+                self._take(self._reports.get(timeout=threads.QUICK_SECONDS))
         finally:
             self._collect_reports()
 

@@ -8,7 +8,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import partial
 from inspect import isawaitable, iscoroutinefunction
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 IDLE_SECONDS = 20.0
+QUICK_SECONDS = 0.0005  # the longest that the event loop stands still to wait for a thread
 
 
 class _Pool:
@@ -54,8 +55,11 @@ class _Pool:
                     self._idle_count += 1
 
 
-async def run(work: Callable[[], T]) -> T:
-    """Await a plain function on one of these threads."""
+async def run(work: Callable[[], T], *, may_be_quick: bool = False) -> T:
+    """Await a plain function on one of these threads.
+
+    If it `may_be_quick`, first wait a moment for it, which is cheaper than being woken by it.
+    """
     future: Future[T] = Future()
 
     def serve() -> None:
@@ -68,12 +72,18 @@ async def run(work: Callable[[], T]) -> T:
                 future.set_exception(error)
 
     start(serve)
+    if may_be_quick and wait([future], QUICK_SECONDS).done:
+        await asyncio.sleep(0)  # other tasks and interrupts still get their chance
+        return future.result()
     return await asyncio.wrap_future(future)
 
 
 async def call(function: Callable[..., Any], *args: Any) -> Any:
     """Await a user's function, plain or async, without blocking the loop."""
-    value = function(*args) if is_async(function) else await run(partial(function, *args))
+    if is_async(function):
+        value = function(*args)
+    else:
+        value = await run(partial(function, *args), may_be_quick=True)
     return await value if isawaitable(value) else value
 
 

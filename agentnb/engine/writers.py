@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from time import perf_counter
 
 from agentnb.engine.deadlocks import StallWatch
+from agentnb.engine.group_commit import commit_in_group
 from agentnb.store.branch import Branch, RunningCall
 from agentnb.store.entries import Entry
 from agentnb.store.log import Log
@@ -58,6 +59,10 @@ class LogWriter(ABC):
     def commit(self) -> None:
         """Store what was added, as one transaction. If that fails, it stays pending."""
 
+    async def commit_soon(self) -> None:
+        """Commit as `commit` does, but perhaps after a moment's wait for other turns to join in."""
+        self.commit()
+
     @abstractmethod
     def flush(self) -> None:
         """Put what was committed on the disk itself, where a power cut cannot undo it."""
@@ -87,6 +92,7 @@ class BranchWriter(LogWriter):
     that turn through it.
 
     Attributes:
+        pending: The nodes that have been added, and are not committed yet.
         was_stopped: `stop` has cancelled the turn.
     """
 
@@ -97,7 +103,7 @@ class BranchWriter(LogWriter):
         self.was_stopped = False
         self._log = log
         self._next_id = branch.next_id
-        self._pending: list[Node] = []
+        self.pending: list[Node] = []
         self._task = asyncio.current_task()  # None once it is closed
         self._wake_up: asyncio.Future[None] | None = None  # what an idle turn awaits
         self._close_signals: list[Future[None]] = []
@@ -109,13 +115,18 @@ class BranchWriter(LogWriter):
     def add(self, entry: Entry) -> Node:
         self.node = self.node.then(self._next_id, entry)
         self._next_id += 1
-        self._pending.append(self.node)
+        self.pending.append(self.node)
         return self.node
 
     def commit(self) -> None:
-        if self._pending:
-            self._log.commit(self.branch, self._pending)
-            self._pending = []
+        if self.pending:
+            self._log.commit(self.branch, self.pending)
+            self.pending = []
+
+    async def commit_soon(self) -> None:
+        if self.pending and self.is_in_file and self._log.running_turns > 1:
+            await commit_in_group(self._log, self)
+        self.commit()
 
     def flush(self) -> None:
         self._log.database.flush()

@@ -108,10 +108,14 @@ class Branch:
         """The id that its next entry will have."""
         return self._first_id + len(self.nodes)
 
-    def extend(self, nodes: Sequence[Node]) -> None:
-        """Add nodes that follow its head, and move the head to the last."""
-        self.nodes += nodes
-        self.head = nodes[-1]
+    def add_committed(self, nodes: Sequence[Node]) -> None:
+        """Add the nodes of a row that was just written, and move the head to the last."""
+
+        def add_nodes() -> None:
+            self.nodes += nodes
+            self.head = nodes[-1]
+
+        self.add_commits(1, add_nodes)
 
     def add_commits(self, count: int, add_nodes: Callable[[], None]) -> None:
         """Take in some rows of the log. If that fails or is interrupted, they all stay unread."""

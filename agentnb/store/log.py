@@ -217,8 +217,17 @@ class Log:
     def commit(self, branch: Branch, nodes: Sequence[Node]) -> None:
         """Commit the nodes that a running turn has built, or raise Conflict."""
         with self.lock:
-            rows.write(self.database, nodes[0].id, [node.entry for node in nodes])
-            branch.add_commits(1, lambda: branch.extend(nodes))
+            self._write_nodes(nodes)
+            branch.add_committed(nodes)
+
+    def commit_together(self, commits: Sequence[tuple[Branch, Sequence[Node]]]) -> None:
+        """Commit the nodes of several running turns, all or none."""
+        with self.lock:
+            with self.database.transaction():
+                for _, nodes in commits:
+                    self._write_nodes(nodes)
+            for branch, nodes in commits:
+                branch.add_committed(nodes)
 
     def prune(self, branch: Branch) -> None:
         """Delete a branch, and what only it held. It must have no forks and no running turn."""
@@ -236,6 +245,11 @@ class Log:
                     )
                 rows.delete(self.database, branch.key)
             self._cache.release(branch.key)
+
+    @property
+    def running_turns(self) -> int:
+        """How many turns this store is running."""
+        return self._owner.n_running
 
     def start_turn(self) -> int:
         """Note that a turn starts here. Return the number that this store signs its turns with."""
@@ -280,6 +294,9 @@ class Log:
                 self._loader.refresh(parent)  # raises a clearer error if it was pruned
             raise
         return listing.as_branch(self.database, parent, base)
+
+    def _write_nodes(self, nodes: Sequence[Node]) -> None:
+        rows.write(self.database, nodes[0].id, [node.entry for node in nodes])
 
     def _write_beginning(self, branch: Branch, beginning: Excerpt) -> int:
         """Write a new branch's entries, and return how many rows they took."""

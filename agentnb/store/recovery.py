@@ -44,13 +44,13 @@ class TurnOwner:
         """Count a turn as running, and return the number to sign it with."""
         if self._pid != os.getpid():  # a forked child is an owner of its own
             self._announce()
-        self._n_running += 1
+        self.n_running += 1
         return self._number
 
     def end_turn(self) -> None:
         """Count a turn as stopped. In a pool's worker, which may be killed when idle, flush."""
-        self._n_running -= 1
-        if not self._n_running and in_worker_process():
+        self.n_running -= 1
+        if not self.n_running and in_worker_process():
             with suppress(StoreError):  # the commits are safe, and the next lease merges them
                 self._database.flush()
 
@@ -83,7 +83,7 @@ class TurnOwner:
             self._presence = Presence(self._database.path)
             self._number = self._presence.owner
         self._pid = os.getpid()
-        self._n_running = 0
+        self.n_running = 0
 
 
 def interruption(node: Node) -> list[Entry]:
