@@ -1,0 +1,96 @@
+"""Turns that commit together share a transaction, and lose none of the safety of a commit."""
+
+import asyncio
+import random
+
+import pytest
+
+from agentnb import Agent, Store, StoreError
+from agentnb.models import Scripted, call
+from agentnb.store import rows
+from agentnb.store.database import Database
+
+
+def agent_of(tool, path, rounds=3):
+    return Agent(Scripted([call("work")] * rounds + ["Done."]), [tool], store=path)
+
+
+async def work():
+    return "ok"
+
+
+async def run_all(agent, count):
+    turns = [agent.conversation(str(number)).asend("Go.") for number in range(count)]
+    return await asyncio.gather(*turns, return_exceptions=True)
+
+
+def test_many_turns_take_as_few_transactions_as_two(tmp_path, monkeypatch):
+    statements = []
+    run = Database._run
+    monkeypatch.setattr(
+        Database, "_run", lambda self, sql, *rest: statements.append(sql) or run(self, sql, *rest)
+    )
+    counts = []
+    for count in 2, 40:
+        agent = agent_of(work, tmp_path / f"{count}.db")
+        statements.clear()
+        asyncio.run(run_all(agent, count))
+        counts.append(statements.count("COMMIT"))
+    assert counts == [6, 6]  # before and after each of the three batches
+
+
+def test_no_call_runs_before_its_approval_is_committed(tmp_path):
+    seen = []
+
+    async def work():
+        database = agent.store._log.database
+        [(n_rows,)] = database.query("SELECT count(*) FROM log")
+        seen.append((n_rows, database._in_transaction))
+
+    agent = agent_of(work, tmp_path / "store.db", rounds=1)
+    asyncio.run(run_all(agent, 5))
+    assert seen == [(10, False)] * 5  # each turn's start, and its approval
+
+
+def test_one_turn_whose_commit_fails_leaves_the_others_whole(tmp_path, monkeypatch):
+    agent = agent_of(work, tmp_path / "store.db")
+    write = rows.write
+
+    def refuse_the_third(database, id, entries):
+        key, number = rows.split_id(id)
+        if key == 3 and number > 0:
+            raise StoreError("No room.")
+        write(database, id, entries)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rows, "write", refuse_the_third)
+        ends = asyncio.run(run_all(agent, 5))
+    assert [isinstance(end, StoreError) for end in ends] == [False, False, True, False, False]
+    agent.store.close()
+    with Store(tmp_path / "store.db") as store:
+        assert [len(each.messages) for each in store.conversations] == [8, 8, 1, 8, 8]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_file_agrees_with_memory_wherever_turns_are_cancelled(tmp_path, seed):
+    draws = random.Random(seed)
+    agent = agent_of(work, tmp_path / "store.db")
+    conversations = [agent.conversation(str(number)) for number in range(6)]
+
+    async def main():
+        tasks = [asyncio.ensure_future(each.asend("Go.")) for each in conversations]
+        for task in draws.sample(tasks, 4):
+            for _ in range(draws.randint(1, 4)):
+                await asyncio.sleep(0)
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    asyncio.run(main())
+    in_memory = [(each.last.status, list(each.messages)) for each in conversations]
+    assert sum(status == "completed" for status, _ in in_memory) >= 2
+    assert {status for status, _ in in_memory} == {"completed", "cancelled"}
+    agent.store.close()
+    with Store(tmp_path / "store.db") as store:
+        assert [
+            (each.last.status, list(each.messages)) for each in store.conversations
+        ] == in_memory
