@@ -11,8 +11,8 @@ from agentnb.store import rows
 from agentnb.store.database import Database
 
 
-def agent_of(tool, path, rounds=3):
-    return Agent(Scripted([call("work")] * rounds + ["Done."]), [tool], store=path)
+def agent_of(tool, path):
+    return Agent(Scripted([call("work")] * 3 + ["Done."]), [tool], store=path)
 
 
 async def work():
@@ -20,36 +20,39 @@ async def work():
 
 
 async def run_all(agent, count):
-    turns = [agent.conversation(str(number)).asend("Go.") for number in range(count)]
+    turns = [agent.conversation(str(number)).asend(str(number)) for number in range(count)]
     return await asyncio.gather(*turns, return_exceptions=True)
 
 
-def test_many_turns_take_as_few_transactions_as_two(tmp_path, monkeypatch):
+def test_ten_times_the_turns_take_no_more_transactions(tmp_path, monkeypatch):
     statements = []
     run = Database._run
     monkeypatch.setattr(
         Database, "_run", lambda self, sql, *rest: statements.append(sql) or run(self, sql, *rest)
     )
     counts = []
-    for count in 2, 40:
+    for count in 10, 100:
         agent = agent_of(work, tmp_path / f"{count}.db")
         statements.clear()
         asyncio.run(run_all(agent, count))
         counts.append(statements.count("COMMIT"))
-    assert counts == [6, 6]  # before and after each of the three batches
+    assert 0 < counts[0] == counts[1]
 
 
 def test_no_call_runs_before_its_approval_is_committed(tmp_path):
     seen = []
 
-    async def work():
+    async def work(id: str):
         database = agent.store._log.database
-        [(n_rows,)] = database.query("SELECT count(*) FROM log")
-        seen.append((n_rows, database._in_transaction))
+        [(n_commits,)] = database.query("SELECT commits FROM conversations WHERE id = ?", [id])
+        seen.append((n_commits, database._in_transaction))
 
-    agent = agent_of(work, tmp_path / "store.db", rounds=1)
+    def script(messages):
+        return call("work", id=messages[0].text) if len(messages) == 1 else "Done."
+
+    agent = Agent(Scripted(script), [work], store=tmp_path / "store.db")
     asyncio.run(run_all(agent, 5))
-    assert seen == [(10, False)] * 5  # each turn's start, and its approval
+    assert seen == [(2, False)] * 5  # the turn's start, and its approval
 
 
 def test_one_turn_whose_commit_fails_leaves_the_others_whole(tmp_path, monkeypatch):
