@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/plots.md. Run it with the project's Python."""
+"""Draw the pictures in docs/how-to/plots.md. Run it with the project's Python."""
 
 import asyncio
 import time

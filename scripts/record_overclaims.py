@@ -17,7 +17,7 @@ study = overclaim_study(model).run(concurrency=1)
 print(study.summary().to_string())
 print(f"{study.requests_made} requests made, {study.requests_saved} saved")
 
-# The edited result in docs/reviewers.md.
+# The edited result in docs/how-to/reviewers.md.
 for wish in "Please refund my 80 dollars.", "I want my money back.":
     chat = overclaim_agent(model).run(f"The teapot in order 42 is broken. {wish}").conversation
     print(chat.messages)

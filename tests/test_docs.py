@@ -8,12 +8,14 @@ from scenes import PROJECT, python
 
 from agentnb import Store
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))],
+    ids=lambda p: f"{p.parent.name}/{p.name}",
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -37,7 +39,7 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_documented_columns_are_the_real_ones():
-    sections = (PROJECT / "docs" / "frames.md").read_text("utf-8").split("\n## ")[1:]
+    sections = (PROJECT / "docs/reference/frames.md").read_text("utf-8").split("\n## ")[1:]
     assert len(sections) == 9
     for section in sections:
         cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)

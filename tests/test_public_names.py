@@ -44,7 +44,7 @@ def own_members(cls):
 
 
 def test_the_api_page_shows_the_public_names_and_no_other_path():
-    page = (PROJECT / "docs" / "api.md").read_text("utf-8")
+    page = (PROJECT / "docs/reference/api.md").read_text("utf-8")
     shown = set(re.findall(r"^::: (.*)$", page, re.MULTILINE))
     assert shown == set(public_objects(*PACKAGES)) - {"agentnb.models.Model"}  # agentnb.Model
 

@@ -61,7 +61,7 @@ DecisionName = Literal[
 # Who made a decision. A reviewer is whoever resumed a pause.
 Decider = Literal["gate", "reviewer"]
 
-# The class of a tool's failure, which decides where it goes. See docs/failures.md.
+# The class of a tool's failure, which decides where it goes. See docs/how-to/failures.md.
 ErrorClass = Literal["semantic", "transient", "environment", "policy"]
 
 # What became of a gate's or a tool's look at the `by` or `data` of a decision that arms may share.

@@ -7,7 +7,7 @@ from agentnb.examples import overclaim_agent, overclaim_study
 from agentnb.examples.overclaims import RECORDING
 from agentnb.models import Scripted, call
 
-PAGE = (PROJECT / "docs" / "reviewers.md").read_text("utf-8")
+PAGE = (PROJECT / "docs/how-to/reviewers.md").read_text("utf-8")
 
 
 def shown(middle, low, high):

@@ -12,7 +12,7 @@ from agentnb.models import Scripted
 @pytest.fixture
 def recipe():
     pytest.importorskip("tau_bench", reason="tau-bench is not installed")
-    page = (PROJECT / "docs" / "replay.md").read_text("utf-8")
+    page = (PROJECT / "docs/how-to/replay.md").read_text("utf-8")
     return re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1]
 
 

@@ -1,4 +1,4 @@
-"""Means and effects with confidence intervals. docs/intervals.md lists the references."""
+"""Means and effects with confidence intervals. docs/reference/intervals.md lists the references."""
 
 from agentnb.analysis.intervals.estimates import LEVEL, Estimate, difference, estimate
 

@@ -1,4 +1,4 @@
-"""How large a study must be to detect an effect. docs/intervals.md explains the method."""
+"""How large a study must be to detect an effect. See docs/reference/intervals.md."""
 
 from agentnb.analysis.planning.table import plan
 
