@@ -1,5 +1,9 @@
-"""Run the tutorials, and save them with static outputs: `python scripts/refresh_notebooks.py`."""
+"""Run the tutorials, and save them with static outputs: `python scripts/refresh_notebooks.py`.
 
+Name some notebooks after the command to refresh only those.
+"""
+
+import sys
 from pathlib import Path
 
 import nbformat
@@ -14,7 +18,8 @@ def is_worth_saving(output):
     return data is None or (WIDGET not in data and any(data.values()))
 
 
-for file in sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb")):
+tutorials = sorted((Path(__file__).parents[1] / "notebooks").glob("[0-9]-*.ipynb"))
+for file in map(Path, sys.argv[1:] or tutorials):
     notebook = nbformat.read(file, as_version=4)
     NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
     code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
