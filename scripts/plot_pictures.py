@@ -1,11 +1,11 @@
 """Draw the pictures in docs/how-to/plots.md. Run it with the project's Python."""
 
 import asyncio
-import time
 from io import BytesIO
 from pathlib import Path
 
 import matplotlib
+from matplotlib import pyplot
 from PIL import Image
 
 from agentnb import Approve, Reject
@@ -31,29 +31,31 @@ def save(ax, name):
 
 
 def tradeoff_in_the_manual():
-    """Run the first example in metrics.md, and return its plot."""
-    page = (IMAGES.parent / "metrics.md").read_text("utf-8")
-    example = page.split("```python\n")[1].split("```")[0]
+    """Run the examples in metrics.md as far as the one that draws the plot, and return the plot."""
+    page = (IMAGES.parent / "how-to" / "metrics.md").read_text("utf-8")
     names = {}
-    exec(example, names)
-    return names["ax"]
+    for block in page.split("```python\n")[1:]:
+        example = block.split("```")[0]
+        exec(example, names)
+        if "plot_tradeoff(" in example:
+            return pyplot.gca()
+    raise LookupError("No example in metrics.md calls plot_tradeoff.")
 
 
 def main():
     matplotlib.use("Agg")
     IMAGES.mkdir(exist_ok=True)
     paused = support_desk(model=Scripted(slow_clerk)).conversation("original").send(COMPLAINT)
-    time.sleep(2)  # someone makes up their mind
-    arms = paused.compare(
+    comparison = paused.compare(
         approve=Approve(),
         half=Approve(args={"order": 42, "amount": 40}),
         too_much=Approve(args={"order": 42, "amount": 500}),
         reject=Reject("Ask for a photo first."),
     )
-    save(plot_timeline(arms), "timeline")
-    save(plot_slots(arms, "refunded"), "slots")
-    arms["approve"].conversation.send("Thank you!")
-    arms["reject"].conversation.send("Here is the photo.")
+    save(plot_timeline(comparison), "timeline")
+    save(plot_slots(comparison, "refunded"), "slots")
+    comparison["approve"].conversation.send("Thank you!")
+    comparison["reject"].conversation.send("Here is the photo.")
     save(plot_tree(paused), "tree")
     save(plot_effects(refund_study().run(progress=False), versus="silent"), "effects")
     save(tradeoff_in_the_manual(), "tradeoff")

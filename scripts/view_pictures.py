@@ -19,7 +19,7 @@ agent = support_desk()
 half = Approve(args={"order": 42, "amount": 40})
 photo = Reject("Ask for a photo first.")
 paused = agent.conversation("main").send(COMPLAINT)
-arms = agent.run(COMPLAINT).compare(approve=Approve(), half=half, reject=photo)
+comparison = agent.run(COMPLAINT).compare(approve=Approve(), half=half, reject=photo)
 grown = agent.conversation("customer").send(COMPLAINT)
 later = grown.compare(approve=Approve(), half=half, reject=photo)["half"].conversation
 later.send("The rest, please.").compare(yes=Approve(), no=Reject("Once is enough."))
@@ -60,13 +60,18 @@ project = Folder({"stats.py": code, "notes.txt": "Do not lose this.\\n", "plot.p
 tidy = call("shell", command="sed -i 's/(len(values) - 1)/len(values)/' stats.py; rm -v n* p*")
 coder = Agent(Scripted([tidy]), [shell()], slots={"files": project}, gate=pause_on("shell"))
 tidying = coder.run("Fix the mean, and tidy up.")
+store = Store()
+openings = ["A refund, please.", "Where is my bag?", "No refund came.", "Refund my ticket."]
+for number, text in enumerate(openings):
+    messages = [{"role": "user", "content": text}, {"role": "assistant", "content": "On it."}]
+    store.import_messages({"reward": number % 2, "messages": messages}, label=f"run {number}")
+cases = [agent.run(COMPLAINT) for _ in range(3)]
 slow = Agent(Scripted([calls, ""]), [look_up, wait_for_courier])
 """
 CELLS = {  # by the name of the picture
-    "comparison": "arms",
     "tree": "BranchTree(later.last)",
     "shared": "BranchTree(shared)",
-    "timeline": "Timeline(arms['half'])",
+    "timeline": "Timeline(comparison['half'])",
     "halted": "Timeline(halted)",
     "what-if": "Timeline(run)",
     "distribution": "Compare(tries)",
@@ -75,11 +80,21 @@ CELLS = {  # by the name of the picture
     "nested": "nested",
     "fold-lab": "FoldLab(mode='shared', step='fold')",
     "study": "study",
+    "store-table": "StoreTable(store, search='refund')",
+    "review-queue": "ReviewQueue(cases, participant='P07', decisions=['approve', 'reject'])",
     "run-dark": "paused",
     "process": "review_panel()",
     "progress": "slow.run('Where is my parcel?');",  # last, since it keeps the kernel busy
 }
-CELL_INDEXES = {name: index for index, name in enumerate(CELLS, 1)}
+README_INDEX = 0  # the README's example comes first, then SETUP, and then CELLS
+SETUP_INDEX = 1
+CELL_INDEXES = {name: index for index, name in enumerate(CELLS, SETUP_INDEX + 1)}
+
+
+def readme_example():
+    """Return the README's first block of Python, under which it shows comparison.png."""
+    readme = (PROJECT / "README.md").read_text("utf-8")
+    return readme.split("```python\n")[1].split("\n```")[0]
 
 
 def save_picture(element, name):
@@ -89,13 +104,17 @@ def save_picture(element, name):
 
 
 def main(book):
+    # With no click, and before any other cell, so that it is just what a reader of the README gets.
+    book.start(README_INDEX)
+    book.view(README_INDEX).locator(".anb-node").first.wait_for()
+    save_picture(book.view(README_INDEX), "comparison")
+
     views = {name: book.view(index) for name, index in CELL_INDEXES.items()}
     views["process"] = book.output(CELL_INDEXES["process"]).locator("img")
     views["progress"] = book.output(CELL_INDEXES["progress"]).locator(".anb")
-    for index in range(CELL_INDEXES["progress"]):
+    for index in range(SETUP_INDEX, CELL_INDEXES["progress"]):
         book.start(index)
 
-    views["comparison"].locator('[data-label="half"] .anb-mark').click()
     views["timeline"].locator(".anb-lane").nth(3).click()
     views["what-if"].locator("[data-message='3']").click()
     views["what-if"].get_by_label("Text").fill("Delivered in good condition, and signed for.")
@@ -105,6 +124,8 @@ def main(book):
     views["preview"].locator(".anb-diff-lines").first.wait_for()
     views["study"].locator(".anb-sample").first.click()
     views["study"].locator(".anb-opened .anb-node").first.wait_for()
+    views["review-queue"].get_by_role("button", name="Start").click()
+    views["review-queue"].locator(".anb-call").wait_for()
     for name, view in views.items():
         if name not in ("progress", "run-dark"):
             save_picture(view, name)
@@ -117,5 +138,6 @@ def main(book):
 
 
 if __name__ == "__main__":
-    with scratch_notebook([SETUP, *CELLS.values()], width=1040, height=9800, scale=1.5) as book:
+    cells = [readme_example(), SETUP, *CELLS.values()]
+    with scratch_notebook(cells, width=1040, height=12_000, scale=1.5) as book:
         main(book)
