@@ -18,7 +18,7 @@ from agentnb.widgets import *
 agent = support_desk()
 half = Approve(args={"order": 42, "amount": 40})
 photo = Reject("Ask for a photo first.")
-paused = agent.conversation("main").send(COMPLAINT)
+paused = agent.run(COMPLAINT)
 comparison = agent.run(COMPLAINT).compare(approve=Approve(), half=half, reject=photo)
 grown = agent.conversation("customer").send(COMPLAINT)
 later = grown.compare(approve=Approve(), half=half, reject=photo)["half"].conversation
