@@ -24,8 +24,8 @@ class Frames:
     Examples:
         >>> from agentnb import Approve, Reject
         >>> from agentnb.examples import COMPLAINT, support_desk
-        >>> arms = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
-        >>> arms.frames.calls.query("tool == 'refund'")[["branch", "outcome"]]
+        >>> comparison = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
+        >>> comparison.frames.calls.query("tool == 'refund'")[["branch", "outcome"]]
           branch   outcome
         0    yes        ok
         2     no  rejected

@@ -51,7 +51,7 @@ class Agent:
         on_env_error: What follows a tool's failure that only a person can mend, such as a full
             disk: "pause" or "proceed". The default is to pause if there is a gate.
         on_event: Is called with each of `agentnb.events` as it happens.
-        allow_external: Lets forks run tools that are marked `external`.
+        allow_external: Lets forked branches run tools that are marked `external`.
 
     Examples:
         >>> import operator
@@ -65,8 +65,8 @@ class Agent:
         ...     slots={"refunded": Slot(0, operator.add)},
         ...     gate=pause_on("refund"),
         ... )
-        >>> arms = agent.run("My teapot is broken.").compare(yes=Approve(), no=Reject())
-        >>> arms["yes"].state, arms["no"].state
+        >>> comparison = agent.run("My teapot is broken.").compare(yes=Approve(), no=Reject())
+        >>> comparison["yes"].state, comparison["no"].state
         ({'refunded': 80}, {'refunded': 0})
     """
 

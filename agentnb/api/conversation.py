@@ -275,7 +275,7 @@ class Conversation(Viewable):
     ) -> Run:
         """Fork with message `n` replaced, and stop after it as `at` does. The model is not told.
 
-        An edited result keeps its outcome and its writes, and the fork ends after its batch.
+        An edited result keeps its outcome and its writes, and the branch ends after its batch.
 
         Args:
             n: The message's `number` in `frames.messages`. A negative one counts from the end.
@@ -382,7 +382,7 @@ class Conversation(Viewable):
     def rollback(self, turns: int) -> Self:
         """Go back to an earlier turn, and return this conversation.
 
-        Forks, and runs that you hold, are unaffected.
+        Branches forked from it, and runs that you hold, are unaffected.
 
         Args:
             turns: How many turns to keep. 0 keeps none.
@@ -395,7 +395,7 @@ class Conversation(Viewable):
         """Delete this conversation, and whatever only it held.
 
         Raises:
-            ValueError: It has forks, which share its history. Prune those first.
+            ValueError: Other branches were forked from it, and share its history. Prune them.
         """
         refuse_if_in_study(self, "prune it")
         log_of(self._store).prune(self._branch)

@@ -180,6 +180,6 @@ def refuse_if_in_study(conversation: "Conversation", action: str) -> None:
     if branch_of(conversation).study is not None:
         raise ValueError(
             f"Conversation {conversation.id!r} is a sample of a study, and to {action} would "
-            "change the study's results. Fork it, and work on the fork: "
+            "change the study's results. Fork it, and work on the new branch: "
             "run.fork().resume(decision), or conversation.fork().send(text)."
         )

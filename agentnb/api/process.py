@@ -46,7 +46,7 @@ class Process:
         store: A `Store` or a path. The default is a new store in memory.
         max_threads: The most plain functions of one superstep that run at once.
         on_event: Is called with each of `agentnb.events` as it happens.
-        allow_external: Lets forks run steps that are marked `external`.
+        allow_external: Lets forked branches run steps that are marked `external`.
 
     Raises:
         ValueError: Two gathers could each feed the other, and steps need `emits=` to tell.

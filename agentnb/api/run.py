@@ -151,8 +151,8 @@ class Run(Viewable):
             decision: One decision for all the waiting calls, a list with one for each, or a
                 reviewer: a function of `(call, ctx)` that returns one. A failed run takes
                 `Retry()`.
-            fork: Go on in a new fork with this label, and leave this run waiting. A decision that
-                does not fit forks nothing.
+            fork: Go on on a new branch with this label, and leave this run waiting. A decision
+                that does not fit forks nothing.
 
         Raises:
             AlreadyResumed: A conversation takes each pause once. To try another decision, `fork`.
@@ -238,7 +238,7 @@ class Run(Viewable):
         concurrency: int = 32,
         **named: upward.Arm | Review,
     ) -> upward.Comparison:
-        """Fork once for each decision, and run the forks together. This run keeps waiting.
+        """Try each decision on a branch of its own, all at once. This run keeps waiting.
 
         Each fork is an *arm*. An arm whose turn fails does not raise: its status is "error".
 
@@ -256,8 +256,8 @@ class Run(Viewable):
             >>> from agentnb import Approve, Reject
             >>> from agentnb.examples import COMPLAINT, support_desk
             >>> paused = support_desk().run(COMPLAINT)
-            >>> arms = paused.compare(yes=Approve(), no=Reject("Ask for a photo."))
-            >>> {label: run.state["refunded"] for label, run in arms.items()}
+            >>> comparison = paused.compare(yes=Approve(), no=Reject("Ask for a photo."))
+            >>> {label: run.state["refunded"] for label, run in comparison.items()}
             {'yes': 80.0, 'no': 0.0}
         """
         work = self.acompare(

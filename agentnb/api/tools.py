@@ -53,7 +53,7 @@ def tool(
         serial (bool | str): Run any batch with this tool in it one call at a time, in order. With
             True, all still read one snapshot. With "fold", each sees the writes before it.
         timeout (float): Seconds allowed per call, in place of the agent's `tool_timeout`.
-        external (bool): It acts on the real world, so forks may not run it.
+        external (bool): It acts on the real world, so a forked branch may not run it.
         retry (bool | Backoff): Try a transient failure again. True is `Backoff()`.
         return_direct (bool): Its result, if it succeeds, ends the turn as the answer.
 

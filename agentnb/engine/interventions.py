@@ -34,7 +34,7 @@ def keep_messages(config: Config | None, head: Node, count: int) -> ForkPlan:
         advice = f"Give a number from 1 to {length}" if length else "Send one first"
         raise ValueError(
             f"at({count}) must keep at least one message, and at most the {length} that there are. "
-            f"{advice}. For a fork with no messages, use fork(turns=0)."
+            f"{advice}. For a branch with no messages, use fork(turns=0)."
         )
     moment = _moment(config, head, kept - 1)
     results = moment.numbers

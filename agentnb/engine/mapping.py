@@ -189,7 +189,7 @@ def _refuse_external(jobs: list[ToolJob]) -> None:
     for job in jobs:
         if job.tool.external:
             raise PermissionError(
-                f"Tool {job.tool.name!r} is external, and this conversation is a fork, so nothing "
+                f"Tool {job.tool.name!r} is external, and this conversation was forked, so nothing "
                 "in its batch was run. Fork with agent= and a stand-in tool, or build the agent "
                 "with allow_external=True."
             )

@@ -21,7 +21,7 @@ from agentnb.store.checkpoint import Checkpoint
 from agentnb.store.nodes import Node
 from agentnb.store.reading.batches import BatchRecord, batch_closed_at, batch_open_at
 
-_TRY_A_FORK = "Try the decision on a fork instead: run.fork().resume(decision)."
+_TRY_A_FORK = "Try the decision on a new branch instead: run.fork().resume(decision)."
 
 
 class PreviewedBatch(NamedTuple):

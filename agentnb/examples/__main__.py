@@ -4,11 +4,11 @@ from agentnb import Approve, Reject
 from agentnb.examples import COMPLAINT, support_desk
 
 paused = support_desk().run(COMPLAINT)
-arms = paused.compare(
+comparison = paused.compare(
     approve=Approve(),
     half=Approve(args={"order": 42, "amount": 40}),
     reject=Reject("Ask for a photo first."),
 )
-print(f"Customer: {COMPLAINT}", arms, sep="\n\n", end="\n\n")
+print(f"Customer: {COMPLAINT}", comparison, sep="\n\n", end="\n\n")
 columns = ["branch", "status", "rounds", "calls", "state.refunded"]
-print(arms.frames.runs[columns].to_string(index=False))
+print(comparison.frames.runs[columns].to_string(index=False))

@@ -42,8 +42,8 @@ def coding_agent(**changes: Any) -> Agent:
         >>> paused = coding_agent().run(CHORE)
         >>> paused.pause.calls[0].args
         {'command': 'rm -r scratch'}
-        >>> arms = paused.compare(yes=Approve(), no=Reject())
-        >>> {label: "scratch/notes.md" in run.state["files"] for label, run in arms.items()}
+        >>> comparison = paused.compare(yes=Approve(), no=Reject())
+        >>> {label: "scratch/notes.md" in run.state["files"] for label, run in comparison.items()}
         {'yes': False, 'no': True}
     """
     settings: dict[str, Any] = {

@@ -35,8 +35,8 @@ class Arm:
         >>> def careful(call, ctx):
         ...     return Approve() if call.args["amount"] <= 50 else Reject("Too much.")
         >>> paused = support_desk().run(COMPLAINT)
-        >>> arms = paused.compare(none=Arm(policy=Approve()), careful=Arm(policy=careful))
-        >>> arms["none"].state["refunded"]
+        >>> comparison = paused.compare(none=Arm(policy=Approve()), careful=Arm(policy=careful))
+        >>> comparison["none"].state["refunded"]
         80.0
     """
 

@@ -46,7 +46,7 @@ def _check_changed(changed: Run, given: Run) -> None:
     check_type(changed, Run, "change= returns a Run, such as run.fork(state=...)")
     conversation = changed.conversation
     if given.conversation not in (conversation, *conversation.ancestry):
-        raise ValueError("change= returns the run that it was given, or a fork or an edit of it.")
+        raise ValueError("change= returns the run that it was given, or a branch made from it.")
     if attached_config(conversation) is not attached_config(given.conversation):
         raise ValueError("change= cannot bring another agent. Give that as Arm(agent=).")
 

@@ -28,8 +28,8 @@ class Comparison(Viewable, Mapping[str, Run]):
         >>> from agentnb import Approve, Reject
         >>> from agentnb.examples import COMPLAINT, support_desk
         >>> paused = support_desk().run(COMPLAINT)
-        >>> arms = paused.compare(yes=Approve(), no=Reject())
-        >>> list(arms), arms["yes"].status, arms.origin == paused
+        >>> comparison = paused.compare(yes=Approve(), no=Reject())
+        >>> list(comparison), comparison["yes"].status, comparison.origin == paused
         (['yes', 'no'], 'completed', True)
     """
 

@@ -56,7 +56,7 @@ class AlreadyResumed(AgentnbError):
 class ConversationBusy(AgentnbError):
     """A turn is already running on the conversation, in this process or another.
 
-    Wait for it to stop, or work on a fork.
+    Wait for it to stop, or fork it and work on the new branch.
     """
 
 

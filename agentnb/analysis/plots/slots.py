@@ -68,8 +68,8 @@ def plot_slots(
         >>> from agentnb import Approve, Reject
         >>> from agentnb.analysis import plot_slots
         >>> from agentnb.examples import COMPLAINT, support_desk
-        >>> arms = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
-        >>> ax = plot_slots(arms, "refunded", ax=Figure().subplots())
+        >>> comparison = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
+        >>> ax = plot_slots(comparison, "refunded", ax=Figure().subplots())
         >>> ax.get_xlabel()
         'Rounds completed'
     """

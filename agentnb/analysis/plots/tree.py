@@ -34,8 +34,8 @@ def plot_tree(x: object, ax: Axes | None = None) -> Axes:
     Examples:
         >>> from agentnb import Approve, Reject
         >>> from agentnb.examples import COMPLAINT, support_desk
-        >>> arms = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
-        >>> ax = plot_tree(arms)
+        >>> comparison = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
+        >>> ax = plot_tree(comparison)
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['yes', 'no']
     """

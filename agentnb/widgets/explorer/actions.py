@@ -37,7 +37,7 @@ NO_AGENT = (
 PRUNED = "Read-only: this conversation was pruned."
 MOVED_ON = "This conversation has moved on."
 IN_STUDY = (
-    "This branch belongs to a study, so a decision goes on a fork. The results do not change."
+    "This branch belongs to a study, so a decision goes on a new one. The results do not change."
 )
 
 

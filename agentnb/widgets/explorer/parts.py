@@ -16,12 +16,12 @@ class BranchTree(Explorer):
         >>> from agentnb import Approve, Reject
         >>> from agentnb.examples import COMPLAINT, support_desk
         >>> from agentnb.widgets import BranchTree, Timeline
-        >>> arms = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
-        >>> tree = BranchTree(arms)
-        >>> timeline = Timeline(arms)
+        >>> comparison = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
+        >>> tree = BranchTree(comparison)
+        >>> timeline = Timeline(comparison)
         >>> link = traitlets.link((tree, "selected"), (timeline, "selected"))
         >>> both = ipywidgets.HBox([tree, timeline])  # end a cell with `both` to show them
-        >>> tree.selected = arms["no"]
+        >>> tree.selected = comparison["no"]
         >>> timeline.selected.conversation.label
         'no'
     """
@@ -52,8 +52,8 @@ class Timeline(Explorer):
 class DecisionPanel(Explorer):
     """The calls that wait at the selected pause, and the buttons that decide them.
 
-    "Try on a fork" leaves the pause waiting, and "Resume" takes it. The panel shows the line of
-    Python that each button stands for. It takes the same arguments as `Explorer`.
+    "Try on a new branch" leaves the pause waiting, and "Resume" takes it. The panel shows the line
+    of Python that each button stands for. It takes the same arguments as `Explorer`.
 
     Examples:
         Decide on a pause that is in a store:

@@ -42,11 +42,11 @@ class Explorer(RequestWidget):
         >>> from agentnb import Approve, Reject
         >>> from agentnb.examples import COMPLAINT, support_desk
         >>> from agentnb.widgets import Explorer
-        >>> arms = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
-        >>> view = Explorer(arms)  # end a cell with `view` to show it
+        >>> comparison = support_desk().run(COMPLAINT).compare(yes=Approve(), no=Reject())
+        >>> view = Explorer(comparison)  # end a cell with `view` to show it
         >>> view.selected.status
         'paused'
-        >>> view.selected = arms["no"]  # as a click on that branch does
+        >>> view.selected = comparison["no"]  # as a click on that branch does
         >>> view.selected.conversation.label
         'no'
     """

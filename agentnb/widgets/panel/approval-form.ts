@@ -29,11 +29,16 @@ export class ApprovalForm implements Form {
   private readonly labelBox = html("input", {
     type: "text",
     class: "anb-label-input",
-    "aria-label": "Label of the fork",
+    "aria-label": "Label of the new branch",
   });
-  private readonly forkButton = button("anb-primary", "Try on a fork", () => this.decide("fork"), {
-    title: "The pause keeps waiting",
-  });
+  private readonly forkButton = button(
+    "anb-primary",
+    "Try on a new branch",
+    () => this.decide("fork"),
+    {
+      title: "The pause keeps waiting",
+    },
+  );
   private readonly previewButton = button("", "Preview", () => this.preview.start(), {
     title: "Run the calls on a throwaway snapshot, and show what they do",
     hidden: true,

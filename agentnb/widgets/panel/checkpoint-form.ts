@@ -9,7 +9,7 @@ import { type Form, type FormContext, forkOnlyNotice, readOnlyNotice } from "./f
 function resampleRow({ explorer, pause }: FormContext): HTMLElement {
   const line = div("anb-action-line");
   const count = countBox(check);
-  const resample = button("", "Resample", start, { title: "Each continuation gets a fork" });
+  const resample = button("", "Resample", start, { title: "Each continuation gets a new branch" });
 
   async function check(): Promise<void> {
     try {

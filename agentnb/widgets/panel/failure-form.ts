@@ -55,7 +55,7 @@ export function recoveryRow(context: FormContext, recovery: Recovery): HTMLEleme
   const isUsual = isRetry || pause.kind === "checkpoint";
   const here = button(isUsual ? "anb-primary" : "", label, (clicked) => decide("resume", clicked));
   here.disabled = isBlocked || Boolean(pause.forkOnly);
-  const onFork = button("", `${label} on a fork`, (clicked) => decide("fork", clicked));
+  const onFork = button("", `${label} on a new branch`, (clicked) => decide("fork", clicked));
   onFork.disabled = isBlocked;
   return div("anb-bar anb-action", here, onFork, line);
 }

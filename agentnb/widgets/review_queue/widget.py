@@ -33,9 +33,9 @@ class _Timing(msgspec.Struct, frozen=True):
 class ReviewQueue(RequestWidget):
     """Pauses for one participant of a study to decide, one at a time and blind to their outcomes.
 
-    Each is decided on a fork, with `by=participant` and with `data["seconds"]`, the time for which
-    it was on screen. The pauses themselves keep waiting. Progress is read from the store, so a new
-    queue goes on where an earlier one stopped. `review_results` gives what was decided.
+    Each is decided on a new branch, with `by=participant` and with `data["seconds"]`, the time for
+    which it was on screen. The pauses themselves keep waiting. Progress is read from the store, so
+    a new queue goes on where an earlier one stopped. `review_results` gives what was decided.
 
     Args:
         pauses: Runs that wait for approval, in the order to show them. They need their agent.

@@ -13,7 +13,7 @@ const OPERATORS = ["=", "!=", ">", ">=", "<", "<=", "contains"];
 
 const GROUP_NAMES: Record<Group, string> = {
   originals: "Originals",
-  forks: "Forks",
+  forks: "Forked",
   studies: "Studies",
   all: "All",
 };

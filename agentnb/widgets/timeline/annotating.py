@@ -107,7 +107,7 @@ class Annotating:
             if not _is_same_message(message, shown, head_of(conversation)):
                 raise ValueError(
                     f"Message {message} is no longer in conversation {branch.label!r}, which has "
-                    "gone another way since. Fork here, and annotate the fork."
+                    "gone another way since. Fork here, and annotate the new branch."
                 )
             arguments["message"] = message
         return _Call(conversation, arguments | read_values(typed))

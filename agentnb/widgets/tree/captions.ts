@@ -24,7 +24,7 @@ export function captionOf(point: Point, isNarrow: boolean): string {
   return joined(point.sharedBy, name, point.caption);
 }
 
-/** Count a tree's branches, with the forks apart from what they were forked from. */
+/** Count a tree's branches, with the originals apart from those that were forked from them. */
 export function titleOf(points: Point[]): string {
   const ends = points.filter((point) => point.label);
   if (ends.length === 0) return "Nothing has run yet";
@@ -32,5 +32,5 @@ export function titleOf(points: Point[]): string {
   const originalCount = ends.length - forkCount;
   if (forkCount === 0 || originalCount === 0) return plural(ends.length, "branch", "branches");
   const originals = originalCount === 1 ? "The original" : plural(originalCount, "original");
-  return `${originals} and ${plural(forkCount, "fork")}`;
+  return `${originals} and ${plural(forkCount, "more branch", "more branches")}`;
 }

@@ -49,7 +49,7 @@ def test_the_copied_script_does_the_clicks_again_under_a_new_kernel(notebook):
     book.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     view = book.view(0)
     view.locator("input[name=amount]").fill("40")
-    press(view, "Try on a fork").click()
+    press(view, "Try on a new branch").click()
     press(view, "Reject").click()
     view.locator(".anb-reason").fill("A photo first.")
     press(view, "Resume").click()

@@ -30,7 +30,7 @@ def test_forks_are_counted_apart_from_the_original(browser, tmp_path):
     paused = support_desk().run(COMPLAINT)
     paused.compare(yes=Approve(), no=Reject(), later=Reject("Later."))
     page = open_page(browser, paused, tmp_path)
-    expect(page.locator(".anb-title").first).to_have_text("The original and 3 forks")
+    expect(page.locator(".anb-title").first).to_have_text("The original and 3 more branches")
     page.close()
 
 

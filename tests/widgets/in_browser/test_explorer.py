@@ -44,22 +44,22 @@ def press(view, name):
 def test_three_decisions_on_three_forks_then_a_reload_then_a_new_kernel(notebook):
     book = notebook(DESK + "paused", "agent.store").run_all()
     view, other = book.view(0), book.view(1)
-    press(view, "Try on a fork").dblclick()
+    press(view, "Try on a new branch").dblclick()
     expect(node(view, "approve")).to_have_attribute("data-status", "completed")
 
     view.locator("input[name=amount]").fill("forty")
     expect(view.locator(".anb-call .anb-error")).to_contain_text("valid number")
-    expect(press(view, "Try on a fork")).to_be_disabled()
+    expect(press(view, "Try on a new branch")).to_be_disabled()
     view.locator("input[name=amount]").fill("40")
     line = "paused.resume(Approve(args={'order': 42, 'amount': 40}), fork='edit')"
     expect(view.locator(".anb-python code").first).to_have_text(line)
-    press(view, "Try on a fork").click()
+    press(view, "Try on a new branch").click()
     expect(node(view, "edit")).to_have_attribute("data-status", "completed")
 
     press(view, "Reject").click()
     view.locator(".anb-reason").fill("A photo first.")
-    view.get_by_label("Label of the fork").fill("photo")
-    press(view, "Try on a fork").click()
+    view.get_by_label("Label of the new branch").fill("photo")
+    press(view, "Try on a new branch").click()
     expect(node(view, "photo")).to_have_attribute("data-status", "completed")
 
     labels = sorted(view.locator(".anb-edge-label title").all_text_contents())

@@ -55,10 +55,10 @@ def test_all_can_be_rejected_unseen_and_only_those_shown_approved(notebook):
     view = book.view(0)
     press(view, "Reject all").click()
     expect(view).to_contain_text("Hidden calls are rejected too")
-    press(view, "Try on a fork").click()
+    press(view, "Try on a new branch").click()
     expect_done(view)
     press(view, "Approve those shown").click()
-    press(view, "Try on a fork").click()
+    press(view, "Try on a new branch").click()
     expect(view.locator(".anb-click .anb-status")).to_have_text(["completed", "paused"])
     assert book.python("ran") == []
     press(view, "Show more calls (4 hidden)").dblclick()
@@ -72,7 +72,7 @@ def test_all_can_be_rejected_unseen_and_only_those_shown_approved(notebook):
 def test_a_long_call_is_approved_only_after_it_is_opened(notebook):
     book = notebook(SHELL + "pause_at(['ls' + '\\n' * 60 + 'rm x'])").run_all()
     view = book.view(0)
-    for name in ("Approve", "Resume", "Try on a fork"):
+    for name in ("Approve", "Resume", "Try on a new branch"):
         expect(press(view, name)).to_be_disabled()
     view.get_by_role("button", name="Show all").click()
     expect(view.locator("textarea")).to_have_value("ls" + "\n" * 60 + "rm x")
@@ -139,7 +139,7 @@ def test_a_retry_waits_until_every_call_is_shown(notebook):
     view = book.view(0)
     expect(press(view, "Proceed")).to_be_enabled()
     expect(press(view, "Retry")).to_be_disabled()
-    expect(press(view, "Retry on a fork")).to_be_disabled()
+    expect(press(view, "Retry on a new branch")).to_be_disabled()
     press(view, "Show more calls (4 hidden)").click()
     press(view, "Retry").click()
     expect_done(view)

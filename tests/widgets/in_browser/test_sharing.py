@@ -26,8 +26,8 @@ def test_a_fork_made_in_the_panel_is_in_the_pages_and_the_notebook_and_outlives_
     box = "ipywidgets.HBox([BranchTree(arms), FoldLab()])"
     book = notebook(ARMS + "view = Explorer(arms)\nview", box).run_all()
     view = book.view(0)
-    view.get_by_label("Label of the fork").fill("by click")
-    press(view, "Try on a fork")
+    view.get_by_label("Label of the new branch").fill("by click")
+    press(view, "Try on a new branch")
     fork = '.anb-node[data-label="by click"][data-status=completed]'
     view.locator(fork).click()
     press(view, "Timeline")

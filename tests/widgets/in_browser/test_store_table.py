@@ -70,14 +70,14 @@ def test_a_run_is_found_opened_and_picked_by_keyboard_and_python_follows(noteboo
     view.get_by_role("button", name="Remove reward = 0").click()
     book.python("setattr(table, 'search', 'broken')")
     expect(view.get_by_label("Search labels and messages")).to_have_value("broken")
-    view.get_by_role("button", name="Try on a fork").click()
-    expect(view.get_by_role("button", name="Forks 1")).to_be_visible()
+    view.get_by_role("button", name="Try on a new branch").click()
+    expect(view.get_by_role("button", name="Forked 1")).to_be_visible()
     expect(view.locator("td[data-column=branches]")).to_have_text(["2"])
     view.locator("[data-status=completed] .anb-mark").click()
     expect(opened(view).locator("> .anb-title")).to_have_text("approve")
     assert book.python("table.selected.label") == "approve"
     labels(view).click()
-    expect(view.get_by_role("button", name="Try on a fork")).to_be_visible()
+    expect(view.get_by_role("button", name="Try on a new branch")).to_be_visible()
     assert book.python("table.selected.label") == "desk"
 
 

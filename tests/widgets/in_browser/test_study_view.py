@@ -36,7 +36,7 @@ def test_a_click_or_a_key_opens_a_sample_with_its_line_of_python(notebook, brows
     expect(line).to_have_text("trial.sample('b', 20)")
     expect(view.locator(".anb-sample")).to_have_count(2)
     expect(view).to_contain_text("trial.sample('b', 20).origin.resume(Approve(), fork='approve')")
-    view.get_by_role("button", name="Try on a fork").click()
+    view.get_by_role("button", name="Try on a new branch").click()
     fork = view.locator('.anb-node[data-label="approve"]')
     expect(fork).to_have_attribute("data-status", "completed")
     expect(book.output(1)).to_contain_text("Also in this view")  # in the static copy
@@ -80,7 +80,7 @@ def test_a_studys_pause_is_decided_on_a_fork_in_every_view(notebook):
     book.view(0).locator(".anb-sample").first.click()
     for view in map(book.view, range(4)):
         expect(view).to_contain_text("This branch belongs to a study")
-        fork = view.get_by_role("button", name="Try on a fork")
+        fork = view.get_by_role("button", name="Try on a new branch")
         expect(fork).to_be_enabled()
         expect(view.get_by_role("button", name="Resume")).to_be_disabled()
         fork.click()
