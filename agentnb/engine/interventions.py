@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agentnb.engine.call_checks import validate
 from agentnb.engine.config import Config
 from agentnb.engine.first_values import changed_state
-from agentnb.engine.replay.guard import slots_left_unknown
+from agentnb.engine.replay.guard import slots_left_unknown, turn_slots_left_unknown
 from agentnb.records.checks import check_type
 from agentnb.records.messages import Call, Message
 from agentnb.records.redaction.redactor import Redactor
@@ -76,10 +76,8 @@ def change_state(config: Config, node: Node, state: Mapping[str, Any]) -> ForkPl
     """Plan a fork at a stop, or before the first turn, in which some slots have other values."""
     check_type(state, Mapping, "state= is a dict of values by slot")
     # After imported calls, the user vouches for the first value of any slot that they leave out.
-    state = {
-        **{name: config.slots[name].init for name in slots_left_unknown(config, node)},
-        **state,
-    }
+    unknown = slots_left_unknown(config, node) + turn_slots_left_unknown(config, node)
+    state = {**{name: config.slots[name].init for name in unknown}, **state}
     if not state:
         return ForkPlan(node)
     entries: list[Entry] = [changed_state(config.slots, state, node)]

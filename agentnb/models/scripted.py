@@ -34,7 +34,7 @@ class Scripted:
     """A model that follows a script, for lessons and tests. It needs no server and no key.
 
     An answer is text, a `call(...)`, a list of calls to run as one batch, or a `Message`. The
-    model keeps no position in its script, so every fork gets the right answer.
+    model keeps no position in its script, so every branch gets the right answer.
 
     Args:
         script: A list of answers, or a function of the messages, plain or async, that returns one.

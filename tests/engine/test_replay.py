@@ -3,6 +3,7 @@
 import asyncio
 import operator
 import random
+import warnings
 from dataclasses import dataclass, make_dataclass, replace
 
 import pytest
@@ -31,6 +32,7 @@ from agentnb import (
     tool,
     tool_filter,
 )
+from agentnb.examples import COMPLAINT, support_desk
 from agentnb.models import Scripted, call
 
 
@@ -390,3 +392,11 @@ def test_a_kept_write_that_the_agent_cannot_read_is_not_dropped_in_silence():
     changed = make_dataclass("Receipt", ["total"], namespace={"__module__": __name__})
     with pytest.raises(UnstorableError, match="Receipt"):
         old.replay(agent.replace(slots={"receipt": Slot(None, type=changed | None)}))
+
+
+def test_giving_the_state_vouches_for_the_slots_that_last_a_turn_too():
+    original = support_desk(gate=None).run(COMPLAINT).conversation
+    point = Store().import_messages(original.to_messages()).at(7)
+    with warnings.catch_warnings(action="error"):
+        vouched = point.fork(agent=support_desk(), state={})
+        assert vouched.fork().resume(Proceed()).state["refunded"] == 0

@@ -39,8 +39,7 @@ def check_fork(config: Config, plan: ForkPlan) -> None:
     for entry in plan.beginning.entries:
         end = end.then(end.id, entry)
     refuse_unknown_state(config, end)
-    missing = [name for name in config.slots if name not in end.state]
-    if missing and end.is_resumable and _has_imported_call(config, end.since(end.before_turn)):
+    if missing := turn_slots_left_unknown(config, end):
         message = (
             f"The slot {missing[0]!r} will start from its first value, without what the imported "
             f"calls of this turn wrote. {_REMEDY}"
@@ -58,6 +57,14 @@ def slots_left_unknown(config: Config, node: Node) -> list[str]:
         if slot.scope == "conversation" and name not in node.lasting
     ]
     return slots if slots and _has_imported_call(config, node.back()) else []
+
+
+def turn_slots_left_unknown(config: Config, node: Node) -> list[str]:
+    """Return the slots that have no value yet, in an unfinished turn that has imported calls."""
+    if not (node.has_imported_calls and node.is_resumable):
+        return []
+    slots = [name for name in config.slots if name not in node.state]
+    return slots if slots and _has_imported_call(config, node.since(node.before_turn)) else []
 
 
 def _has_imported_call(config: Config, nodes: Iterable[Node]) -> bool:

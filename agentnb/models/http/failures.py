@@ -15,6 +15,7 @@ from agentnb.models.http.certificates import CERTIFICATE_ADVICE, certificate_fai
 from agentnb.records.errors import ModelError, ModelErrorKind
 
 CHECK_URL = "Check base_url: it usually ends in /v1."
+CHECK_KEY = "A key is read when its model is built, so after changing it, build the agent again."
 
 _KINDS: dict[int, ModelErrorKind] = {
     401: "auth",
@@ -83,6 +84,8 @@ def status_error(response: httpx.Response) -> ModelError:
     error.wait = _requested_wait(response.headers) or error.wait
     if status in (404, 405):
         error.args = (f"{str(error).rstrip('.')}. {CHECK_URL} Check the model's name too.",)
+    elif status == 401:
+        error.args = (f"{str(error).rstrip('.')}. {CHECK_KEY}",)
     advice = response.headers.get("x-should-retry")
     if advice in ("true", "false") and error.kind != "quota":
         error.retryable = advice == "true"
@@ -107,7 +110,10 @@ def network_error(error: httpx.RequestError) -> ModelError:
         cause += f": {detail}"
     match error:
         case httpx.ConnectError() | httpx.ConnectTimeout():
-            message = f"Cannot connect ({cause}). Check base_url, and that the server is running."
+            message = (
+                f"Cannot connect ({cause}). Check that the server, such as Ollama, is running at "
+                "this address. base_url= sets another."
+            )
         case httpx.TimeoutException():
             message = f"The request timed out ({cause}). If the model is slow, raise timeout=."
         case _:

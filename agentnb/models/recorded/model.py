@@ -22,8 +22,8 @@ from agentnb.records.model import ChatRequest, Model, name_of_model
 from agentnb.records.redaction.redactor import Redactor
 
 _WHY_MISSED = (
-    "An answer is replayed only for the same model and settings, system prompt, tools, history "
-    "and sample, so a tool result that varies, such as the time, also causes this."
+    "An answer is played back only for the same model and settings, system prompt, tools, "
+    "history and sample, so a tool result that varies, such as the time, also causes this."
 )
 
 # A worker builds its model anew for each task, and must not read the whole file each time.
@@ -31,15 +31,15 @@ _open_files: WeakValueDictionary[Path, Recording] = WeakValueDictionary()
 
 
 class Recorded:
-    """Replays the answers in a file, and asks `model` for those that the file lacks.
+    """Plays back the answers in a file, and asks `model` for those that the file lacks.
 
     Commit the file, and a notebook reruns with the same answers, no key and no bill. An answer is
-    replayed only for the same model, system prompt, tools, history and sample of a study. Tools,
-    gates and filters run as usual.
+    played back only for the same model, system prompt, tools, history and sample of a study.
+    Tools, gates and filters run as usual.
 
     Args:
         model: A model; a string such as "openai:NAME", which needs a key only on a miss; or None,
-            to replay only.
+            to play back only.
         path: A JSONL file. It and its folder are made on the first miss.
         identity: What the answers are filed under, in place of the model's own identity.
 

@@ -40,8 +40,8 @@ def check_prompt_was_whole(reply: Message, request: ChatRequest, author: str) ->
         if counted < fewest:
             raise ModelError(
                 f"Ollama read {counted:,} tokens of a prompt that has at least {fewest:,}, so the "
-                "model did not see all of it. Restart Ollama with a larger context, as in "
-                "`OLLAMA_CONTEXT_LENGTH=64000 ollama serve`, or shorten the history.",
+                "model did not see all of it. Restart Ollama with the environment variable "
+                "OLLAMA_CONTEXT_LENGTH set higher, such as to 64000, or shorten the history.",
                 kind="bad_request",
                 cut_off="context_length",
             )
