@@ -93,13 +93,13 @@ def _means(samples: Sequence[Sample], design: Design) -> pd.DataFrame:
         own = [sample for sample in ended(samples) if sample.arm == arm]
         rows.append(
             {
+                "mean": found.mean,
+                "low": found.low,
+                "high": found.high,
                 "n": found.n,
                 "n_tasks": found.n_tasks,
                 "n_paused": repeats.paused if own else 0,
                 "n_dropped": found.n_dropped,
-                "mean": found.mean,
-                "low": found.low,
-                "high": found.high,
                 "n_lost": sum(sample.error is not None for sample in own),
                 "n_truncated": sum(sample.status in caveats.TRUNCATED for sample in own),
                 "n_tool_errors": sum(sample.tool_errors or 0 for sample in own),

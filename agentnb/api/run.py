@@ -240,7 +240,7 @@ class Run(Viewable):
     ) -> upward.Comparison:
         """Try each decision on a branch of its own, all at once. This run keeps waiting.
 
-        Each fork is an *arm*. An arm whose turn fails does not raise: its status is "error".
+        Each decision is an *arm*. An arm whose turn fails does not raise: its status is "error".
 
         Args:
             arms: Arms by label, for labels that cannot be keywords.
