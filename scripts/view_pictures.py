@@ -103,11 +103,20 @@ def save_picture(element, name):
     element.screenshot(path=PROJECT / "docs" / "images" / f"{name}.png")
 
 
+def save_top_of_comparison(view, name):
+    """Save the view down to the branches' answers. The whole is too tall for a first page."""
+    box = view.bounding_box()
+    answers = view.locator(".anb-answers").bounding_box()
+    clip = box | {"height": answers["y"] + answers["height"] - box["y"]}
+    view.page.screenshot(path=PROJECT / "docs" / "images" / f"{name}.png", clip=clip)
+
+
 def main(book):
     # With no click, and before any other cell, so that it is just what a reader of the README gets.
     book.start(README_INDEX)
     book.view(README_INDEX).locator(".anb-node").first.wait_for()
     save_picture(book.view(README_INDEX), "comparison")
+    save_top_of_comparison(book.view(README_INDEX), "example")
 
     views = {name: book.view(index) for name, index in CELL_INDEXES.items()}
     views["process"] = book.output(CELL_INDEXES["process"]).locator("img")
@@ -118,7 +127,7 @@ def main(book):
     views["timeline"].locator(".anb-lane").nth(3).click()
     views["what-if"].locator("[data-message='3']").click()
     views["what-if"].get_by_label("Text").fill("Delivered in good condition, and signed for.")
-    views["panel"].get_by_role("button", name="Try on a fork").click()
+    views["panel"].get_by_role("button", name="Try on a new branch").click()
     views["panel"].locator("input[name=amount]").fill("40")
     views["preview"].get_by_role("button", name="Preview").click()
     views["preview"].locator(".anb-diff-lines").first.wait_for()

@@ -38,6 +38,17 @@ def test_links_between_pages_lead_somewhere():
                 ]
 
 
+def test_the_sites_menu_has_every_page_once():
+    listed = re.findall(r'"([^"]+\.md)"', (PROJECT / "zensical.toml").read_text("utf-8"))
+    assert sorted(PROJECT / "docs" / name for name in listed) == PAGES[1:]
+
+
+def test_the_home_page_has_the_readmes_example_which_made_their_picture():
+    pages = PROJECT / "README.md", PROJECT / "docs" / "index.md"
+    readme, home = (EXAMPLE.findall(page.read_text("utf-8")) for page in pages)
+    assert readme == home != []
+
+
 def test_the_documented_columns_are_the_real_ones():
     sections = (PROJECT / "docs/reference/frames.md").read_text("utf-8").split("\n## ")[1:]
     assert len(sections) == 9

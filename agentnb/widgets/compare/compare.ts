@@ -51,7 +51,10 @@ export class ComparePart implements TabPart<CompareData> {
       explorer.refresh();
     });
     const canPick = !explorer.setup.saved && explorer.setup.parts.includes("tree");
-    this.tools = [span("anb-muted", canPick && "Shift-click nodes to choose"), this.layoutChoice];
+    this.tools = [
+      span("anb-muted", canPick && "Shift-click in the tree to choose"),
+      this.layoutChoice,
+    ];
   }
 
   /** Compares those that the user picked, or else the arms of the fork nearest to the selection. */

@@ -32,8 +32,8 @@ class BranchTree(Explorer):
 class Timeline(Explorer):
     """The conversation up to the selected run, round by round, on a time axis.
 
-    A click on a call opens its arguments, result and writes. "What if?" forks, and pauses before
-    a batch. It takes the same arguments as `Explorer`.
+    A click on a call opens its arguments, result and writes. "What if?" opens an editor, which
+    forks at a message. It takes the same arguments as `Explorer`.
 
     Examples:
         >>> from agentnb import Approve

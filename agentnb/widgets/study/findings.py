@@ -24,7 +24,7 @@ from agentnb.store.reading import words
 from agentnb.store.samples import Design, Sample, ended
 
 # The heading of each count in `study.summary()`. An optional one is shown only if some arm has any.
-_COUNTS = {"n": "Repeats", "n_tasks": "Tasks", "n_paused": "Paused", "n_dropped": "Dropped"}
+_COUNTS = {"n": "Repeats", "n_tasks": "Tasks", "n_paused": "Did pause", "n_dropped": "Dropped"}
 _OPTIONAL_COUNTS = {
     "n_lost": "Lost",
     "n_truncated": "Truncated",

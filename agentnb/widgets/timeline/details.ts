@@ -30,7 +30,7 @@ export function callDetails(reading: Reading, lane: Lane, call: CallDetails): HT
   const files = call.files ?? [];
   return div(
     "anb-details",
-    verdicts.length > 0 && section("Verdicts", div("", verdicts)),
+    verdicts.length > 0 && section("Decisions", div("", verdicts)),
     call.proposed && section("Proposed", namedTexts(reading, call.proposed)),
     section("Arguments", args),
     call.result !== undefined && section("Result", block(call.result)),
