@@ -295,3 +295,12 @@ def test_only_new_messages_are_hashed(monkeypatch):
     assert key(keys, history) == fresh[0]
     assert hashed == history[98:]
     assert key(keys, edited) == fresh[1] != fresh[0]
+
+
+def test_an_empty_recording_that_lacks_its_key_does_not_say_that_it_has_no_price(
+    tmp_path, monkeypatch
+):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with pytest.raises(ModelError, match="OPENAI_API_KEY"):
+        _ = Recorded("openai:gpt-5-mini", tmp_path / "new.jsonl").has_price
+    assert not Recorded(None, tmp_path / "new.jsonl").has_price

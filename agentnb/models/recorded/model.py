@@ -82,11 +82,15 @@ class Recorded:
 
     @property
     def has_price(self) -> bool:
-        """Whether answers come with a cost, going by the recorded ones if there are any."""
+        """Whether answers come with a cost, going by the recorded ones if there are any.
+
+        Raises:
+            ModelError: There are none, and the model that would give them lacks its key.
+        """
         answers = [answer for answer in self._file.answers() if answer.identity == self.identity]
         if answers:
             return any(answer.usage and answer.usage.cost is not None for answer in answers)
-        return bool(getattr(self._model_if_any(), "has_price", False))
+        return self._model is not None and bool(getattr(self._build(), "has_price", False))
 
     async def complete(self, request: ChatRequest) -> Message:
         """Return the recorded answer to a request. If there is none, ask the model and record it.
