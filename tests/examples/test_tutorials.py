@@ -152,5 +152,8 @@ def test_one_command_copies_them_and_overwrites_nothing(tmp_path):
     command = [sys.executable, "-c", "from agentnb.examples.tutorials import main; main()"]
     subprocess.run([*command, tmp_path], check=True)
     shipped = {file.name for file in FOLDER.glob("*.ipynb")}
-    assert {file.name for file in tmp_path.iterdir()} == shipped
+    assert {file.name for file in tmp_path.iterdir()} == shipped | {"manual"}
+    links = re.findall(r"\]\(([^)]+\.md)\)", (tmp_path / NOTEBOOKS[1].name).read_text("utf-8"))
+    assert links
+    assert all((tmp_path / link).is_file() for link in links)
     assert edited.read_text() == "mine"
