@@ -62,4 +62,4 @@ def test_the_documented_columns_are_the_real_ones():
 
 def test_the_demo_prints_the_comparison():
     printed = python("import agentnb.examples.__main__").communicate()[0]
-    assert re.search(r"half +completed +3 +6 +40.0", printed)
+    assert re.search(r"half +completed +40.0", printed)

@@ -86,8 +86,8 @@ def check_budget(max_cost: float, configs: Iterable[AgentConfig], roles: Iterabl
         if not getattr(model, "has_price", False):
             name = getattr(model, "name", type(model).__name__)
             raise ValueError(
-                f"max_cost cannot be kept, because the model {name!r} has no known price. Limit "
-                "the study with repeats= instead."
+                f"max_cost cannot be enforced, because the model {name!r} has no known price. "
+                "Limit the study with repeats= instead."
             )
 
 
