@@ -52,7 +52,7 @@ export class ComparePart implements TabPart<CompareData> {
     });
     const canPick = !explorer.setup.saved && explorer.setup.parts.includes("tree");
     this.tools = [
-      span("anb-muted", canPick && "Shift-click in the tree to choose"),
+      span("anb-muted", canPick && "Shift-click in the tree to choose branches"),
       this.layoutChoice,
     ];
   }
