@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from agentnb.records.values.frozen import plain_type
 from agentnb.records.values.held import BYTES_PER_ITEM, Held, contents, repack
 from agentnb.records.values.packing import pack, to_bytes
+from agentnb.state.drafts import is_draft
 from agentnb.state.patches import Edit, Members, Patch, Put, Span, Splice, Suffix
 
 _SHORT_LIST = 8  # items; written to a reducer, so few are an addition, and not worth comparing
@@ -86,11 +87,16 @@ def addition(old: Shape, write: Held) -> Patch:
 
 
 def _is_slight(value: Any) -> bool:
-    """Is it small, at all depths? Of a large value, only a little is read."""
+    """Is it small, at all depths, and free of drafts? Of a large value, only a little is read.
+
+    The draft of a tuple is a plain tuple of drafts, and merges only if it is stored as its change.
+    """
     room = _SLIGHT_BYTES
     unread = [value]
     while unread:
         part = unread.pop()
+        if is_draft(part):
+            return False
         if isinstance(part, str | bytes):
             room -= len(part)
         elif isinstance(part, dict | list | set | tuple):

@@ -94,6 +94,20 @@ def test_a_write_that_repeats_its_slot_is_still_stored_as_its_change():
     assert len(run.state["db"]["rows"]) == 5001
 
 
+def test_drafts_of_a_tuple_merge_with_each_other_and_with_an_addition():
+    def edit(n: int, ctx: Context):
+        pair = ctx.draft("slot")
+        pair[n].append(n)
+        return Result("ok", {"slot": pair})
+
+    def append():
+        return Result("ok", {"slot": ("new",)})
+
+    model = batches([call("append"), call("edit", n=0), call("edit", n=1)])
+    run = Agent(model, [append, edit], slots={"slot": Slot(([], []), operator.add)}).run("go")
+    assert run.state["slot"] == ([0], [1], "new")
+
+
 def test_drafts_merge_when_their_threads_are_the_first_to_read_the_slot():
     together = threading.Barrier(8)
 
