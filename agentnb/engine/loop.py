@@ -1,6 +1,7 @@
 """The loop that runs every turn: ask, gate, map, fold, and ask again."""
 
 import time
+from asyncio import CancelledError
 from collections.abc import Awaitable
 from typing import NamedTuple
 
@@ -111,7 +112,11 @@ class Loop:
             self._failed_round = mapped.batch.round
             raise failure
         if not self._can_put_off_commit:
-            await turn.writer.commit_soon()
+            try:
+                await turn.writer.commit_soon()
+            except CancelledError:
+                self._failed_round = mapped.batch.round
+                raise
         if turn.node.batch is None:
             turn.emit(events.BarrierPassed, mapped.batch.round)
 

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from agentnb import Agent, Store, StoreError
+from agentnb import Agent, Store, StoreError, events
+from agentnb.api.internals import branch_of
 from agentnb.models import Scripted, call
 from agentnb.store import rows
 from agentnb.store.database import Database
@@ -97,3 +98,36 @@ def test_the_file_agrees_with_memory_wherever_turns_are_cancelled(tmp_path, seed
         assert [
             (each.last.status, list(each.messages)) for each in store.conversations
         ] == in_memory
+
+
+def test_a_barrier_is_announced_though_its_turn_is_cancelled_while_it_waits_to_commit(tmp_path):
+    seen = []
+    tasks = {}
+
+    def cancel_after_the_call(event):
+        seen.append(type(event))
+        if type(event) is events.ToolFinished:
+            asyncio.get_running_loop().call_soon(cancel_once_folded)
+
+    def cancel_once_folded():
+        if branch_of(watched).writers[0].node.batch is None:
+            tasks["watched"].cancel()
+        else:
+            asyncio.get_running_loop().call_soon(cancel_once_folded)
+
+    async def never_answer(messages):
+        await asyncio.Event().wait()
+
+    model = Scripted([call("work"), "Done."])
+    agent = Agent(model, [work], store=tmp_path / "store.db", on_event=cancel_after_the_call)
+    watched = agent.conversation()
+    other = Agent(Scripted(never_answer), store=agent.store)
+
+    async def main():
+        tasks["other"] = asyncio.ensure_future(other.arun("Go."))
+        tasks["watched"] = asyncio.ensure_future(watched.asend("Go."))
+        await asyncio.wait([tasks["watched"]])
+
+    asyncio.run(main())
+    assert seen[-3:] == [events.ToolFinished, events.BarrierPassed, events.TurnEnded]
+    assert watched.last.status == "cancelled"
