@@ -5,15 +5,16 @@ import json
 import operator
 import pickle
 import tracemalloc
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from strict import copied_whole_up_to, vandalise
+from strict import copied_whole_up_to, held, vandalise
 
 from agentnb import Agent, Context, Result, Slot
-from agentnb.analysis import cells
+from agentnb.analysis import cells, tables
 from agentnb.models import Scripted, call
 
 
@@ -68,6 +69,15 @@ USES = {
     "reindex": lambda frame: frame.after.reindex([9, 99]).isna(),
     "shift": lambda frame: frame.query("slot == 'log'").pipe(lambda f: f.after.shift() == f.before),
     "compare": lambda frame: frame.before != frame.after,
+    "compare with a dict": lambda frame: frame.after == {"rows": [0, 1]},
+    "compare with a tuple": lambda frame: frame.query("slot == 'count'").after[:2] == (1, 2),
+    "agg": lambda frame: frame.groupby("slot").after.agg(len).describe(),
+    "sum": lambda frame: frame.query("slot != 'db'").groupby("slot").value.sum(),
+    "max": lambda frame: pd.Series([frame.query("slot == 'count'").after.max()]),
+    "counts": lambda frame: frame.query("slot == 'text'").before.value_counts(),
+    "as text": lambda frame: frame.after.astype(str),
+    "first": lambda frame: frame.after.shift().groupby(frame.turn).first(),
+    "too few": lambda frame: frame[:5].groupby("slot").after.last(min_count=2).isna(),
     "map": lambda frame: frame[frame.slot != "count"].after.map(len),
     "map to lists": lambda frame: frame[frame.slot == "log"].after.apply(lambda cell: cell[-2:]),
     "apply": lambda frame: frame.apply(lambda row: repr(row.after), axis=1),
@@ -90,6 +100,21 @@ def test_a_lazy_column_reads_as_a_column_of_objects_does(both, use):
     assert (plain.after.dtype, lazy.after.dtype.name) == (object, "lazy")
     expected, found = (pd.DataFrame(USES[use](each)).astype(object) for each in (plain, lazy))
     assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize("make", [np.array, pd.DataFrame])
+def test_lazy_arrays_and_tables_can_be_compared_and_grouped(make):
+    def column(*numbers):
+        lazy = [cells.LazyCell(lambda n=n: held(make([n, n]))) for n in numbers]
+        return tables.column(lazy, Any)
+
+    found = column(1, 2, 3)
+    assert found.equals(found.copy())
+    assert list(found == found.copy()) == [True] * 3
+    assert list(found == None) == [False] * 3  # noqa: E711
+    assert [np.asarray(last).max() for last in found.groupby([0, 0, 1]).last()] == [2, 3]
+    total = found.groupby([0, 0, 1]).sum()[0]
+    assert (type(total), np.asarray(total).max()) == (type(found[0]), 3)
 
 
 def test_only_large_slots_are_lazy_in_runs(both):
