@@ -144,6 +144,13 @@ class Catalogue:
         found = self._database.query("SELECT label FROM conversations WHERE parent = ?", [key])
         return {label for (label,) in found}
 
+    def written_to(self, ids: Sequence[str]) -> set[str]:
+        """Return those of these ids whose branches exist, and have a commit of their own."""
+        self.check_whole()
+        sql = """SELECT id FROM conversations
+            WHERE commits > 0 AND id IN (SELECT value FROM json_each(?))"""
+        return {id for (id,) in self._database.query(sql, [json.dumps(ids)])}
+
     def count(self) -> int:
         """Return how many branches there are."""
         self.check_whole()

@@ -54,12 +54,12 @@ def checked_pauses(pauses: Iterable[Run]) -> list[Run]:
     return runs
 
 
-def is_decided(pause: Run, participant: str) -> bool:
-    """Return whether the store has this participant's decision on a pause."""
-    log = log_of(pause.conversation.store)
-    fork = log.find(_fork_id(pause, participant))
-    # A fork is still at its pause if its kernel died just after making it.
-    return fork is not None and log.head(fork).id != node_of(pause).id
+def decided(pauses: Sequence[Run], participant: str) -> list[bool]:
+    """Say of each pause whether the store has this participant's decision on it."""
+    ids = [_fork_id(pause, participant) for pause in pauses]
+    # A fork has no commit yet if its kernel died just after making it.
+    written = log_of(pauses[0].conversation.store).catalogue.written_to(ids)
+    return [id in written for id in ids]
 
 
 def decide(pause: Run, participant: str, decisions: Sequence[Decision]) -> Future[bool]:

@@ -117,7 +117,8 @@ class ReviewQueue(RequestWidget):
 
     def _undecided(self) -> list[Item]:
         items = self._items.values()
-        return [item for item in items if not forks.is_decided(item.pause, self._participant)]
+        decided = forks.decided([item.pause for item in items], self._participant)
+        return [item for item, is_decided in zip(items, decided, strict=True) if not is_decided]
 
     def _requests(self) -> Requests:
         """Return the handler of each of `QueueRequests` in payloads.ts."""
