@@ -58,7 +58,7 @@ def branch_table(heads: Sequence[Checkpoint]) -> str:
         ]
         for branch, head in heads
     ]
-    return table(rows, ["Branch", "Forked from", "Standing", "Last said"]) if rows else ""
+    return table(rows, ["Branch", "Forked from", "So far", "Last said"]) if rows else ""
 
 
 def _store_html(log: Log) -> str:
