@@ -96,7 +96,7 @@ def test_a_change_is_made_at_the_fork_and_leaves_no_stray_branch(run_arms):
     ("change", "why"),
     [
         (lambda run: None, "returns a Run"),
-        (lambda run: refunds().run("Other."), "a fork or an edit of it"),
+        (lambda run: refunds().run("Other."), "a branch made from it"),
         (lambda run: run.fork(agent=refunds()), r"Arm\(agent=\)"),
     ],
 )

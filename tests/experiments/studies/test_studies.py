@@ -38,7 +38,7 @@ def test_each_repeat_runs_to_its_pause_once_and_forks_into_every_arm():
     assert list(samples)[:6] == ["task", "repeat", "arm", "paused", "status", "score"]
     assert samples.groupby("arm").score.agg(set).to_dict() == {"yes": {80.0}, "no": {0.0}}
     summary = study.summary()
-    assert list(summary)[:7] == ["n", "n_tasks", "n_paused", "n_dropped", "mean", "low", "high"]
+    assert list(summary)[:7] == ["mean", "low", "high", "n", "n_tasks", "n_paused", "n_dropped"]
     assert list(summary.loc["yes"])[:5] == [6, 2, 6, 0, 80.0]
     effect = study.effect("no", versus="yes")
     assert effect.low < effect.mean == -80.0 < effect.high
