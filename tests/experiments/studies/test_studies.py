@@ -39,7 +39,13 @@ def test_each_repeat_runs_to_its_pause_once_and_forks_into_every_arm():
     assert samples.groupby("arm").score.agg(set).to_dict() == {"yes": {80.0}, "no": {0.0}}
     summary = study.summary()
     assert list(summary)[:7] == ["mean", "low", "high", "n", "n_tasks", "n_paused", "n_dropped"]
-    assert list(summary.loc["yes"])[:5] == [6, 2, 6, 0, 80.0]
+    assert list(summary.loc["yes", ["mean", "n", "n_tasks", "n_paused", "n_dropped"]]) == [
+        80.0,
+        6,
+        2,
+        6,
+        0,
+    ]
     effect = study.effect("no", versus="yes")
     assert effect.low < effect.mean == -80.0 < effect.high
     assert study.sample("b", 2)["no"].messages[-2].outcome == "rejected"
