@@ -50,6 +50,7 @@ class Node:
         lasting: The names of the slots that outlive a turn.
         system: The system prompt of an imported transcript.
         has_imported_calls: Whether it follows calls that ran elsewhere, whose writes are not known.
+        guessed_slots: The lasting slots that started afresh after such calls, with no `state=`.
         prompt: The system prompt and the tools of the latest request, if any was logged.
         owner: The number of the open store that runs the turn, or None if no turn is running.
         version: The version of the state.
@@ -62,6 +63,7 @@ class Node:
         "built_history",
         "discards",
         "entry",
+        "guessed_slots",
         "has_imported_calls",
         "id",
         "lasting",
@@ -87,6 +89,7 @@ class Node:
     lasting: frozenset[str]
     system: str | None
     has_imported_calls: bool
+    guessed_slots: frozenset[str]
     prompt: Prompt | None
     owner: int | None
     version: Version
@@ -107,6 +110,7 @@ class Node:
         node.lasting = self.lasting
         node.system = self.system
         node.has_imported_calls = self.has_imported_calls
+        node.guessed_slots = self.guessed_slots
         node.prompt = self.prompt
         node.owner = self.owner
         node.version = self.version
@@ -286,10 +290,17 @@ class Node:
             case MessageEdited():
                 self._edit(entry)
             case FirstValues():
-                self.lasting = self.lasting.difference(entry.values).union(entry.lasting)
-                self.version = self.version.with_first_values(entry)
+                self._start_slots(entry)
             case SystemPrompt():
                 self.system = f"{self.system}\n\n{entry.text}" if self.system else entry.text
+
+    def _start_slots(self, entry: FirstValues) -> None:
+        self.lasting = self.lasting.difference(entry.values).union(entry.lasting)
+        self.version = self.version.with_first_values(entry)
+        if type(entry) is StateChanged:
+            self.guessed_slots = self.guessed_slots.difference(entry.values)
+        elif self.has_imported_calls:
+            self.guessed_slots = self.guessed_slots.union(entry.lasting)
 
     def _edit(self, edit: MessageEdited) -> None:
         """Take in an edit. Only that of a reply changes more than the history."""
@@ -336,6 +347,7 @@ def _root() -> Node:
     root.lasting = frozenset()
     root.system = None
     root.has_imported_calls = False
+    root.guessed_slots = frozenset()
     root.prompt = None
     root.owner = None
     root.version = NO_SLOTS

@@ -294,6 +294,20 @@ def test_an_import_goes_on_before_any_call_or_with_a_given_state():
     assert old.fork(agent=other_tools).send("Hi.").status == "paused"
 
 
+def test_a_turn_with_other_tools_does_not_make_an_imports_state_known():
+    agent = bank("Done.")
+    old = agent.store.import_messages(TWO_PAYMENTS)
+    talker = agent.replace(model=Scripted(lambda messages: "Hello."), tools=[], gate=None)
+    talked = old.fork(agent=talker)
+    assert [talked.send("Hi.").state for _ in range(2)] == [{"balance": 100}] * 2
+    with pytest.raises(ValueError, match=r"'balance'.*replay.*state="):
+        talked.fork(agent=agent)
+    with pytest.raises(ValueError, match=r"'balance'.*replay.*state="):
+        agent.conversation(talked.id).send("More.")
+    given = talked.fork(agent=agent, state={"balance": 50})
+    assert given.fork().send("More.").state == {"balance": 50}
+
+
 def test_a_turns_slots_are_warned_of_only_inside_an_imported_turn():
     agent = bank().replace(slots={"balance": Slot(100, operator.add)})
     old = Store().import_messages(TWO_PAYMENTS)

@@ -48,13 +48,17 @@ def check_fork(config: Config, plan: ForkPlan) -> None:
 
 
 def slots_left_unknown(config: Config, node: Node) -> list[str]:
-    """Return the conversation slots that have no value yet, though imported calls came before."""
+    """Return the conversation slots whose values lack what imported calls may have written.
+
+    Such a slot has no value yet, or was started by another agent, which had none of those tools.
+    """
     if not node.has_imported_calls:
         return []
+    known = node.lasting - node.guessed_slots
     slots = [
         name
         for name, slot in config.slots.items()
-        if slot.scope == "conversation" and name not in node.lasting
+        if slot.scope == "conversation" and name not in known
     ]
     return slots if slots and _has_imported_call(config, node.back()) else []
 
