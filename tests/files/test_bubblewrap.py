@@ -45,6 +45,26 @@ def test_a_named_path_can_be_read_and_not_written(tmp_path):
     assert listed == "data\n"
 
 
+@pytest.mark.parametrize(
+    "rename",
+    [
+        "git mv src lib",
+        "python -c \"import os; os.rename('src', 'lib')\"",
+        "seq 50000; git mv src lib; seq 50000",  # any error is in the part that is cut
+    ],
+)
+def test_a_folder_can_be_renamed_and_the_command_counts_once(rename):
+    commands = ["git init -q && git add -A", f"echo ran >> log; {rename}"]
+    run = shell_agent(shell(), *commands, files={"src/a": "1"}).run("Go.")
+    files = {path: data for path, data in run.state["files"].items() if ".git/" not in path}
+    assert files == {"lib/a": b"1", "log": b"ran\n"}
+
+
+def test_a_rename_that_really_crosses_disks_still_fails():
+    [text] = printed("python -c \"import os; os.rename('a', '/tmp/a')\"", files={"a": "1"})
+    assert "Invalid cross-device link" in text
+
+
 def test_there_is_no_network():
     with socket.create_server(("127.0.0.1", 0)) as server:
         command = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"

@@ -3,8 +3,8 @@
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 from agentnb.engine.failures import ProgrammingError
@@ -39,6 +39,9 @@ bash -c "$1"
 exit $?
 """
 
+# How C, Python, Go and Node word the error EXDEV, less the first letter, whose case varies.
+_CROSS_DEVICE = b"ross-device link"
+
 _TRIAL_FILES = {"removed": "", "hidden": "", "remade/old": ""}
 _TRIAL_COMMAND = "test ! -e hidden && rm -r removed remade && mkdir remade && touch remade/new"
 _overlay_works_in: dict[str, bool] = {}  # by temporary folder
@@ -55,6 +58,10 @@ class NoSandbox(RuntimeError):
         )
 
 
+class _RenameRefused(Exception):
+    """A command met EXDEV, which is how an overlay refuses to rename one of its lower folders."""
+
+
 async def run(
     command: str, snapshot: Snapshot, limits: Limits, read_only: Sequence[str] = ()
 ) -> Finished:
@@ -63,7 +70,9 @@ async def run(
     def work(runner: Runner) -> Finished:
         sandbox = _Sandbox(runner, limits, read_only)
         if _overlay_works(runner):
-            return sandbox.run_on_overlay(command, snapshot)
+            # A sandboxed command changes nothing but its folder, so it is safe to run again.
+            with suppress(_RenameRefused):
+                return sandbox.run_on_overlay(command, snapshot)
         return sandbox.run_on_copy(command, snapshot)
 
     try:
@@ -100,21 +109,22 @@ class _Sandbox:
 
     def run_on_overlay(self, command: str, snapshot: Snapshot) -> Finished:
         with overlay_of(snapshot) as overlay:
-            return self._run(command, snapshot, overlay.options, overlay.read_back)
+            exit_code, output = self._run(command, snapshot, overlay.options)
+            if output.has_cross_device_error:
+                raise _RenameRefused
+            return finish(exit_code, output.text(), overlay.read_back)
 
     def run_on_copy(self, command: str, snapshot: Snapshot) -> Finished:
         with closing(check_out(snapshot)) as checkout:
             options = ["--bind", str(checkout.path), FOLDER_PATH]
-            return self._run(command, snapshot, options, checkout.read_back)
+            exit_code, output = self._run(command, snapshot, options)
+            return finish(exit_code, output.text(), checkout.read_back)
 
     def _run(
-        self,
-        command: str,
-        snapshot: Snapshot,
-        folder_options: list[str],
-        read_back: Callable[[], Snapshot],
-    ) -> Finished:
-        output = _MarkedOutput(self._limits.output_bytes)
+        self, command: str, snapshot: Snapshot, folder_options: list[str]
+    ) -> tuple[int, "_WatchedOutput"]:
+        """Return the command's exit code and its output."""
+        output = _WatchedOutput(self._limits.output_bytes)
         with layers.use("own files", 0, _write_own_files) as own:
             arguments = [self._program, *_ISOLATION]
             for path in view.OWN_FILES:
@@ -127,18 +137,24 @@ class _Sandbox:
             )
         if not output.has_started:
             raise NoSandbox(f"bubblewrap said {output.text().strip()!r}.")
-        return finish(exit_code, output.text(), read_back)
+        return exit_code, output
 
 
-class _MarkedOutput(CutOutput):
-    """Output in which a mark says that the command started."""
+class _WatchedOutput(CutOutput):
+    """Output that is watched for the mark that the command started, and for the error EXDEV."""
 
     has_started = False
+    has_cross_device_error = False
+    _last_bytes = b""  # the error's words may be split between two pieces
 
     def add(self, data: bytes) -> None:
         if not self.has_started and _STARTED in data:  # any warning of bubblewrap's comes first
             self.has_started = True
             data = data.replace(_STARTED, b"", 1)
+        recent = self._last_bytes + data
+        if _CROSS_DEVICE in recent:
+            self.has_cross_device_error = True
+        self._last_bytes = recent[-len(_CROSS_DEVICE) :]
         super().add(data)
 
 
